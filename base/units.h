@@ -1,0 +1,27 @@
+/* Sizes, durations and counts, as people type and say them. */
+#pragma once
+
+#include <stdint.h>
+
+/* "1G", "1.5 GiB", "512kb", "4096". Every suffix is a power of 1024. Returns 0 or -EINVAL. */
+int parse_size(const char *text, int64_t *size_bytes);
+
+/* "30d", "1h 30min", "2 weeks", "500ms". A unit is required. Returns 0 or -EINVAL. */
+int parse_duration(const char *text, int64_t *duration_us);
+
+/* A whole decimal number and nothing else. Returns 0 or -EINVAL. */
+int parse_integer(const char *text, int64_t *value);
+
+/* Returned by value, so that `say_size(n).text` can be an argument of printf. */
+struct phrase {
+    char text[40];
+};
+
+struct phrase say_size(int64_t size_bytes);      /* "1.5 MiB" */
+struct phrase say_duration(int64_t duration_us); /* "8.2 ms", "41.2 s", "3 min 20 s" */
+struct phrase say_count(int64_t count);          /* "12,500" */
+
+static inline const char *plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}

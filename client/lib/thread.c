@@ -1,0 +1,47 @@
+#include "client/lib/thread.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/cleanup.h"
+
+static pthread_key_t key;
+static _Atomic bool has_key;
+
+static void renumber_child(void)
+{
+    struct thread *thread = thread_peek();
+    if (thread)
+        thread->tid = (uint32_t)gettid();
+}
+
+static void make_key(void)
+{
+    has_key =
+        pthread_atfork(NULL, NULL, renumber_child) == 0 && pthread_key_create(&key, free) == 0;
+}
+
+struct thread *thread_peek(void)
+{
+    return has_key ? pthread_getspecific(key) : NULL;
+}
+
+__attribute__((cold)) static struct thread *thread_new(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int host_errno = errno;
+    pthread_once(&once, make_key);
+    struct thread *thread = has_key ? calloc(1, sizeof *thread) : NULL;
+    if (thread && pthread_setspecific(key, thread) != 0)
+        free(TAKE(thread));
+    if (thread)
+        thread->tid = (uint32_t)gettid();
+    errno = host_errno;
+    return thread;
+}
+
+struct thread *thread_get(void)
+{
+    return thread_peek() ?: thread_new();
+}

@@ -1,0 +1,209 @@
+/*
+ * xlact: a flight recorder for ML compilers.
+ *
+ * There is nothing to initialize. Any thread may call any function, though not from a signal
+ * handler. The library copies what it needs before it returns, and any string may be NULL.
+ * Functions return 0 or -errno; they never abort or print, and never wait without a bound.
+ *
+ * Structs grow only at their ends. The inline functions pass the size that the caller was built
+ * with, so zero the fields that you do not set, as an initializer does.
+ */
+#ifndef XLACT_H
+#define XLACT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define XLACT_API __attribute__((visibility("default")))
+
+/* Events */
+
+struct xlact_compilation {
+    const char *name;      /* what the user calls the function */
+    int32_t compile_count; /* of this function, this one included */
+    int64_t compile_time_us;
+    int64_t cumulative_compile_time_us; /* of this function, this one included */
+    bool used_persistent_cache;
+    const char *cluster_name; /* what the compiler calls it, where that differs */
+    const char *site;         /* "file:line" */
+};
+
+enum xlact_warning {
+    XLACT_NONE = 0,
+    XLACT_INACCURATE_OPERATION = 1,
+    XLACT_SLOW_OPERATION = 2,
+    XLACT_UNIMPLEMENTED_OPERATION = 3,
+    XLACT_SLOW_IMAGE_RESIZE_DIMENSIONS = 4,
+    XLACT_MEGAMORPHIC_FUNCTION = 5
+};
+
+struct xlact_remark {
+    int32_t warning; /* an enum xlact_warning; other numbers are kept as they are */
+    const char *debug_information;
+    const char *name;
+    const char *site;
+};
+
+enum xlact_jit_level {
+    XLACT_JIT_OFF = -1,
+    XLACT_JIT_DEFAULT = 0,
+    XLACT_JIT_ON_1 = 1,
+    XLACT_JIT_ON_2 = 2
+};
+
+/* The elements of arrays never grow. */
+struct xlact_op_count {
+    const char *op;
+    int32_t count;
+};
+
+struct xlact_cluster {
+    const char *name;
+    int32_t size;
+    const struct xlact_op_count *op_histogram;
+    size_t op_histogram_length;
+};
+
+struct xlact_clustering {
+    int32_t global_jit_level; /* an enum xlact_jit_level */
+    bool cpu_global_jit_enabled;
+    int32_t clustered_node_count;
+    int32_t unclustered_node_count;
+    const struct xlact_cluster *clusters;
+    size_t clusters_length;
+    const struct xlact_op_count *unclustered_op_histogram;
+    size_t unclustered_op_histogram_length;
+    const char *name;
+    const char *site;
+};
+
+XLACT_API int xlact_broadcast_compilation_sized(const struct xlact_compilation *event, size_t size);
+XLACT_API int xlact_broadcast_remark_sized(const struct xlact_remark *event, size_t size);
+XLACT_API int xlact_broadcast_clustering_sized(const struct xlact_clustering *event, size_t size);
+
+/*
+ * Each records the event for the daemon, then calls the listeners. Returns the first listener's
+ * error, -EINVAL for a NULL event or array, or -E2BIG for a summary past the limit. A daemon that
+ * is away is no error: what cannot be kept for it is counted, and stored as a loss.
+ */
+static inline int xlact_broadcast_compilation(const struct xlact_compilation *event)
+{
+    return xlact_broadcast_compilation_sized(event, sizeof *event);
+}
+
+static inline int xlact_broadcast_remark(const struct xlact_remark *event)
+{
+    return xlact_broadcast_remark_sized(event, sizeof *event);
+}
+
+static inline int xlact_broadcast_clustering(const struct xlact_clustering *event)
+{
+    return xlact_broadcast_clustering_sized(event, sizeof *event);
+}
+
+/*
+ * Returns 0 once all that was broadcast is committed, or counted as lost; else, within
+ * `timeout_ms`, -ETIMEDOUT or -ENOTCONN. Then flushes the listeners, whose time is their own, and
+ * returns the first one's error. A normal exit flushes by itself.
+ */
+XLACT_API int xlact_flush(int timeout_ms);
+
+/* The process */
+
+struct xlact_process {
+    const char *program; /* the executable's name unless set */
+    const char *framework;
+    const char *framework_version;
+};
+
+XLACT_API int xlact_describe_process_sized(const struct xlact_process *process, size_t size);
+
+/* Labels all of this process's events, earlier ones too. NULL leaves a field as it is. */
+static inline int xlact_describe_process(const struct xlact_process *process)
+{
+    return xlact_describe_process_sized(process, sizeof *process);
+}
+
+/* Listeners */
+
+/*
+ * Every callback is optional. They run on the broadcasting thread, with no lock held, so several
+ * may run at once. A result other than 0 stops the broadcast and goes back to its caller. They may
+ * broadcast; past 8 levels of that, the event is recorded and -ELOOP returned without listeners.
+ * They must return, and not throw.
+ */
+struct xlact_listener {
+    void *context;
+    int (*on_compilation)(void *context, const struct xlact_compilation *event);
+    int (*on_remark)(void *context, const struct xlact_remark *event);
+    int (*on_clustering)(void *context, const struct xlact_clustering *event);
+    int (*on_flush)(void *context);
+};
+
+XLACT_API int xlact_register_listener_sized(const struct xlact_listener *listener, size_t size);
+
+/* Adds a copy after all earlier listeners, for the life of the process. */
+static inline int xlact_register_listener(const struct xlact_listener *listener)
+{
+    return xlact_register_listener_sized(listener, sizeof *listener);
+}
+
+/* Annotations: a stack of names for each thread, joined by "::" and carried by every event. */
+
+/* Each opens a scope and returns the mark that closes it. */
+XLACT_API size_t xlact_annotation_push(const char *name);
+XLACT_API size_t xlact_annotation_pushf(const char *format, ...)
+    __attribute__((format(printf, 1, 2)));
+
+/* Closes every scope opened since the mark was returned. */
+XLACT_API void xlact_annotation_pop(size_t mark);
+
+/* The calling thread's annotation, never NULL. It holds until that thread's next push or pop. */
+XLACT_API const char *xlact_annotation_get(void);
+
+/*
+ * To hand a scope to a worker, give it a copy of xlact_annotation_get() to adopt. Until the mark is
+ * popped, that stands in for the worker's own stack.
+ */
+XLACT_API size_t xlact_annotation_adopt(const char *annotation);
+
+/*
+ * The switch for all threads, on at first. While it is off, events carry no annotation and scopes
+ * get no name. Scopes that were opened while it was on come back with it.
+ */
+XLACT_API void xlact_annotation_enable(bool enabled);
+
+XLACT_API extern bool xlact_annotation_switch_;
+
+static inline bool xlact_annotation_enabled(void)
+{
+    return __atomic_load_n(&xlact_annotation_switch_, __ATOMIC_RELAXED);
+}
+
+/* A scope that lasts to the end of the block. The arguments are not evaluated while off. */
+#define XLACT_SCOPED_ANNOTATION(name) XLACT_SCOPE_(__COUNTER__, xlact_annotation_push(name))
+#define XLACT_SCOPED_ANNOTATIONF(...) XLACT_SCOPE_(__COUNTER__, xlact_annotation_pushf(__VA_ARGS__))
+#define XLACT_SCOPED_ADOPTION(annotation) \
+    XLACT_SCOPE_(__COUNTER__, xlact_annotation_adopt(annotation))
+
+static inline void xlact_scope_end_(const size_t *mark)
+{
+    if (*mark != SIZE_MAX)
+        xlact_annotation_pop(*mark);
+}
+
+#define XLACT_SCOPE_(counter, push) XLACT_SCOPE_NUMBERED_(counter, push)
+#define XLACT_SCOPE_NUMBERED_(number, push)                                               \
+    __attribute__((cleanup(xlact_scope_end_), unused)) const size_t xlact_mark_##number = \
+        xlact_annotation_enabled() ? (push) : SIZE_MAX
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

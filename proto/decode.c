@@ -1,0 +1,199 @@
+#include "proto/decode.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "proto/summary.h"
+
+void decoder_trim(struct decoder *decoder)
+{
+    free(TAKE(decoder->json));
+}
+
+void decoder_deinit(struct decoder *decoder)
+{
+    decoder_trim(decoder);
+    free(decoder->annotation);
+    *decoder = (struct decoder){0};
+}
+
+int decode_check_size(size_t frame_bytes, struct error *error)
+{
+    if (frame_bytes - FRAME_HEADER_BYTES <= FRAME_MAX_BYTES)
+        return 0;
+    return fail(error, -EBADMSG, "a frame of %zu bytes is over the limit of %d",
+                frame_bytes - FRAME_HEADER_BYTES, FRAME_MAX_BYTES);
+}
+
+static const Wire__Frame *unpack(struct arena *arena, struct bytes frame, struct error *error)
+{
+    const Wire__Frame *unpacked = arena_unpack(arena, &wire__frame__descriptor, frame);
+    if (!unpacked)
+        error_format(error, "a frame of %zu bytes %s", frame.size - FRAME_HEADER_BYTES,
+                     arena->exhausted ? "has too many parts" : "is not a valid message");
+    return unpacked;
+}
+
+const Wire__Hello *decode_hello(struct arena *arena, struct bytes frame, struct error *error)
+{
+    const Wire__Frame *unpacked = unpack(arena, frame, error);
+    if (unpacked && unpacked->body_case == WIRE__FRAME__BODY_HELLO)
+        return unpacked->hello;
+    if (unpacked)
+        error_format(error, "the first frame is not a hello");
+    return NULL;
+}
+
+/* Text that the arena has no room for is left out, and `arena->exhausted` tells. */
+static void set_text(struct event *event, enum field_id id, ProtobufCBinaryData text, size_t limit,
+                     struct arena *arena)
+{
+    char *clean = text.len ? arena_alloc(arena, text_clean_capacity(text.len, limit)) : NULL;
+    if (clean)
+        event_set_text(event, id, clean, text_clean(clean, text.data, text.len, limit));
+}
+
+void decode_process(const Wire__Process *process, struct arena *arena, struct event *event)
+{
+    if (!process)
+        return;
+    set_text(event, FIELD_PROGRAM, process->program, NAME_MAX_BYTES, arena);
+    set_text(event, FIELD_RUN, process->run, NAME_MAX_BYTES, arena);
+    set_text(event, FIELD_RUN_NAME, process->run_name, NAME_MAX_BYTES, arena);
+    set_text(event, FIELD_FRAMEWORK, process->framework, NAME_MAX_BYTES, arena);
+    set_text(event, FIELD_FRAMEWORK_VERSION, process->framework_version, NAME_MAX_BYTES, arena);
+    set_text(event, FIELD_FLAGS, process->flags, ANNOTATION_MAX_BYTES, arena);
+    if (process->rank_plus_one)
+        event_set_number(event, FIELD_RANK, process->rank_plus_one - 1);
+}
+
+static void decode_compilation(const Xla__Compilation *compilation, struct arena *arena,
+                               struct event *event)
+{
+    set_text(event, FIELD_CLUSTER_NAME, compilation->cluster_name, NAME_MAX_BYTES, arena);
+    if (!event_has(event, FIELD_NAME) && event_has(event, FIELD_CLUSTER_NAME)) {
+        const struct value *name = &event->values[FIELD_CLUSTER_NAME];
+        event_set_text(event, FIELD_NAME, name->text, name->length);
+    }
+    event_set_number(event, FIELD_KIND, KIND_COMPILATION);
+    event_set_number(event, FIELD_COMPILE_COUNT, compilation->compile_count);
+    event_set_number(event, FIELD_COMPILE_TIME_US, compilation->compile_time_us);
+    event_set_number(event, FIELD_CUMULATIVE_COMPILE_TIME_US,
+                     compilation->cumulative_compile_time_us);
+    event_set_number(event, FIELD_USED_PERSISTENT_CACHE, !!compilation->used_persistent_cache);
+}
+
+static void decode_remark(const Wire__Frame *frame, struct arena *arena, struct event *event)
+{
+    event_set_number(event, FIELD_KIND, KIND_REMARK);
+    event_set_number(event, FIELD_WARNING, (int32_t)frame->remark->warning);
+    event_set_number(event, FIELD_COUNT, (frame->details ? frame->details->count : 0) ?: 1);
+    set_text(event, FIELD_DEBUG_INFORMATION, frame->remark->debug_information, MESSAGE_MAX_BYTES,
+             arena);
+}
+
+static int decode_clustering(struct decoder *decoder, const Xla__Clustering *clustering,
+                             struct event *event)
+{
+    static const Xla__Summary empty = XLA__SUMMARY__INIT;
+    const Xla__Summary *summary = clustering->summary ?: &empty;
+
+    event_set_number(event, FIELD_KIND, KIND_CLUSTERING);
+    event_set_number(event, FIELD_GLOBAL_JIT_LEVEL, (int32_t)clustering->global_jit_level);
+    event_set_number(event, FIELD_CPU_GLOBAL_JIT_ENABLED, !!clustering->cpu_global_jit_enabled);
+    event_set_number(event, FIELD_CLUSTERED_NODE_COUNT, summary->clustered_node_count);
+    event_set_number(event, FIELD_UNCLUSTERED_NODE_COUNT, summary->unclustered_node_count);
+    event_set_number(event, FIELD_CLUSTER_COUNT, (int64_t)summary->n_clusters);
+
+    decoder_trim(decoder);
+    decoder->json = summary_to_json(summary, event);
+    return decoder->json ? 0 : -E2BIG;
+}
+
+static int decode_event(struct decoder *decoder, const Wire__Frame *frame, struct arena *arena,
+                        struct event *event)
+{
+    event_set_number(event, FIELD_SEQ, (int64_t)decoder->seq++);
+    event_set_number(event, FIELD_TIME, (int64_t)(frame->time_ns / NS_PER_US));
+    event_set_text(event, FIELD_ANNOTATION, decoder->annotation, decoder->annotation_length);
+    if (decoder->tid)
+        event_set_number(event, FIELD_TID, decoder->tid);
+    if (frame->details) {
+        set_text(event, FIELD_NAME, frame->details->name, NAME_MAX_BYTES, arena);
+        set_text(event, FIELD_SITE, frame->details->site, NAME_MAX_BYTES, arena);
+    }
+
+    int r = 0;
+    if (frame->body_case == WIRE__FRAME__BODY_COMPILATION)
+        decode_compilation(frame->compilation, arena, event);
+    else if (frame->body_case == WIRE__FRAME__BODY_REMARK)
+        decode_remark(frame, arena, event);
+    else if (frame->body_case == WIRE__FRAME__BODY_CLUSTERING)
+        r = decode_clustering(decoder, frame->clustering, event);
+    else
+        event_set_number(event, FIELD_KIND, KIND_UNKNOWN);
+
+    /* A valid event that is too large is lost alone, and counted, without its connection. */
+    return r < 0 || arena->exhausted ? DECODED_SKIP : DECODED_EVENT;
+}
+
+static int decode_scope(struct decoder *decoder, const Wire__Scope *scope, struct error *error)
+{
+    ProtobufCBinaryData text = scope->annotation;
+    char *clean = realloc(decoder->annotation, text_clean_capacity(text.len, ANNOTATION_MAX_BYTES));
+    if (!clean)
+        return fail_memory(error);
+    decoder->annotation = clean;
+    decoder->annotation_length = text_clean(clean, text.data, text.len, ANNOTATION_MAX_BYTES);
+    decoder->tid = scope->tid;
+    return DECODED_NOTHING;
+}
+
+static int decode_chunk(struct decoder *decoder, const Wire__Chunk *chunk, struct error *error)
+{
+    if (chunk->first_seq == 0 || chunk->first_seq > SEQ_MAX)
+        return fail(error, -EBADMSG, "a chunk starts at a sequence number outside 1 to 2^48");
+    decoder->seq = chunk->first_seq;
+    decoder->tid = 0;
+    decoder->annotation_length = 0;
+    return DECODED_SKIP;
+}
+
+int decoder_read(struct decoder *decoder, struct arena *arena, struct bytes frame,
+                 struct event *event, struct error *error)
+{
+    const Wire__Frame *unpacked = unpack(arena, frame, error);
+    if (!unpacked)
+        return -EBADMSG;
+
+    event->present = 0;
+    if (unpacked->time_ns) {
+        if (!decoder->seq)
+            return fail(error, -EBADMSG, "an event came before any chunk");
+        return decode_event(decoder, unpacked, arena, event);
+    }
+
+    switch (unpacked->body_case) {
+    case WIRE__FRAME__BODY_CHUNK:
+        return decode_chunk(decoder, unpacked->chunk, error);
+    case WIRE__FRAME__BODY_SCOPE:
+        return decode_scope(decoder, unpacked->scope, error);
+    case WIRE__FRAME__BODY_PROCESS:
+        decode_process(unpacked->process, arena, event);
+        return DECODED_PROCESS;
+    case WIRE__FRAME__BODY_GOODBYE:
+        return DECODED_GOODBYE;
+    case WIRE__FRAME__BODY_HELLO:
+        return fail(error, -EBADMSG, "a second hello came");
+    case WIRE__FRAME__BODY__NOT_SET:
+        /* Unknown fields are a newer producer's. Nothing at all is a run of zeros. */
+        if (unpacked->base.n_unknown_fields > 0)
+            return DECODED_NOTHING;
+        return fail(error, -EBADMSG, "a frame is empty");
+    default:
+        return fail(error, -EBADMSG, "an event has no time");
+    }
+}
