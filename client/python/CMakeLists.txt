@@ -1,0 +1,2 @@
+install(DIRECTORY xlact DESTINATION ${XLACT_PYTHON_DIR}
+    FILES_MATCHING PATTERN "*.py" PATTERN "py.typed" PATTERN "__pycache__" EXCLUDE)

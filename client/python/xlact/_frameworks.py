@@ -1,0 +1,38 @@
+"""Which frameworks have an adapter, and the guard that keeps an adapter's trouble from the job."""
+
+import os
+import sys
+
+from . import _imports
+
+# A framework's module, and its adapter: a module of this package with `attach(framework)`.
+ADAPTERS = {
+    "tensorflow": "_tensorflow",
+}
+
+# The same spellings as libxlact reads.
+DISABLED = os.environ.get("XLACT_DISABLE", "").lower() not in ("", "0", "no", "false", "off")
+
+
+def say(message: str) -> None:
+    """Writes one line to the process's stderr, past whatever the job has made of sys.stderr."""
+    line = f"xlact: {' '.join(message.split())}\n"
+    try:
+        if sys.__stderr__ is not None:
+            os.write(sys.__stderr__.fileno(), line.encode(errors="replace"))
+    except (OSError, ValueError):
+        pass
+
+
+def _attach(name: str) -> None:
+    try:
+        adapter = __import__(f"{__package__}.{ADAPTERS[name]}", fromlist=["attach"])
+        adapter.attach(sys.modules[name])
+    except Exception as error:
+        say(f"cannot attach to {name} ({error}); the job runs unrecorded")
+
+
+def watch() -> None:
+    if not DISABLED:
+        for name in ADAPTERS:
+            _imports.when_imported(name, _attach)

@@ -1,0 +1,98 @@
+"""libxlact, through ctypes. Importing this module loads nothing; `load()` does."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+import sys
+from ctypes import c_bool, c_char_p, c_int, c_int32, c_int64, c_size_t, c_void_p
+from typing import Any
+
+from . import _frameworks, _imports, _program
+
+# lib/xlact of the installed tree, wherever that is now.
+DIRECTORY = os.path.dirname(os.path.dirname(os.path.dirname(os.path.realpath(__file__))))
+
+_WORKER_FLUSH_MS = 100
+
+
+class Compilation(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("compile_count", c_int32),
+        ("compile_time_us", c_int64),
+        ("cumulative_compile_time_us", c_int64),
+        ("used_persistent_cache", c_bool),
+        ("cluster_name", c_char_p),
+        ("site", c_char_p),
+    )
+
+
+class Remark(ctypes.Structure):
+    _fields_ = (
+        ("warning", c_int32),
+        ("debug_information", c_char_p),
+        ("name", c_char_p),
+        ("site", c_char_p),
+    )
+
+
+class _Process(ctypes.Structure):
+    _fields_ = (("program", c_char_p), ("framework", c_char_p), ("framework_version", c_char_p))
+
+
+def encode(text: str) -> bytes:
+    """Any str as a C string: a NUL or a lone surrogate is written as its escape."""
+    return text.encode(errors="backslashreplace").replace(b"\0", b"\\x00")
+
+
+def declare(library: ctypes.CDLL, name: str, result: Any, *arguments: Any) -> Any:
+    function = library[name]
+    function.restype, function.argtypes = result, arguments
+    return function
+
+
+class Library:
+    def __init__(self, path: str) -> None:
+        # What may wait gives up the GIL. The rest keeps it, since getting it back can take 5 ms.
+        waits, quick = ctypes.CDLL(path), ctypes.PyDLL(path)
+        sized = (c_int, c_void_p, c_size_t)
+        self.push = declare(quick, "xlact_annotation_push", c_size_t, c_char_p)
+        self.pop = declare(quick, "xlact_annotation_pop", None, c_size_t)
+        self.flush = declare(waits, "xlact_flush", c_int, c_int)
+        self.compilation = declare(waits, "xlact_broadcast_compilation_sized", *sized)
+        self.remark = declare(waits, "xlact_broadcast_remark_sized", *sized)
+        self._describe = declare(waits, "xlact_describe_process_sized", *sized)
+
+    def describe(self, framework: str = "", version: str = "") -> None:
+        """Labels this process's events, and connects. An empty field stays as it is."""
+        fields = (_program.name(), framework, version)
+        process = _Process(*(encode(field) or None for field in fields))
+        self._describe(ctypes.byref(process), ctypes.sizeof(process))
+
+    def flush_when_workers_end(self, multiprocessing_util: str) -> None:
+        """A forked worker leaves through os._exit, which would lose a merged remark's count."""
+        util = sys.modules[multiprocessing_util]
+
+        def arm(library: Library) -> None:
+            util.Finalize(None, library.flush, (_WORKER_FLUSH_MS,), exitpriority=-sys.maxsize)
+
+        util.register_after_fork(self, arm)
+        if util.process.parent_process() is not None:
+            arm(self)
+
+
+@functools.cache
+def load() -> Library | None:
+    """The library, or None if xlact is disabled or broken, which one line then says."""
+    if _frameworks.DISABLED:
+        return None
+    try:
+        library = Library(os.path.join(os.path.dirname(DIRECTORY), "libxlact.so.0"))
+    except (OSError, AttributeError) as error:
+        _frameworks.say(f"cannot load libxlact ({error}); the job runs unrecorded")
+        return None
+    library.describe()
+    _imports.when_imported("multiprocessing.util", library.flush_when_workers_end)
+    return library

@@ -1,0 +1,115 @@
+"""Attaches the C listener to TensorFlow, and tells it which calls are in progress."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import itertools
+import os
+import sys
+from collections.abc import Callable
+from ctypes import c_char_p, c_int, c_void_p
+from types import FrameType, ModuleType
+from typing import Any
+
+from . import _frameworks, _library, _scopes
+from ._library import declare
+
+_SELF_CHECK_TIMEOUT_S = 10.0
+
+# Where Python enters TensorFlow's runtime. Graphs run on pool threads. A single op sends its events
+# from the calling thread, so it is followed only for scopes that are not on that thread's stack.
+_EAGER, _SESSION = "tensorflow.python.pywrap_tfe", "tensorflow.python.client.pywrap_tf_session"
+_GRAPH_ENTRIES = (
+    (_EAGER, "TFE_Py_Execute"),
+    (_EAGER, "TFE_Py_ExecuteCancelable"),
+    (_SESSION, "TF_SessionRun_wrapper"),
+    (_SESSION, "TF_SessionRunCallable"),
+)
+_OP_ENTRIES = ((_EAGER, "TFE_Py_FastPathExecute"),)
+
+
+def _calls_graphs(frame: FrameType) -> bool:
+    return any(name in frame.f_code.co_names for _, name in _GRAPH_ENTRIES)
+
+
+class _Calls:
+    """Lists each call into the runtime with the listener, for as long as it lasts."""
+
+    def __init__(self, path: str) -> None:
+        listener = ctypes.PyDLL(path)
+        self._begin = declare(listener, "xlact_tensorflow_call_begin", None, c_int, c_char_p)
+        self._assume = declare(listener, "xlact_tensorflow_call_assume", None, c_int)
+        self._end = declare(listener, "xlact_tensorflow_call_end", None, c_int)
+        self._tickets = itertools.count()
+        self._unseen: dict[int, tuple[int, FrameType]] = {}
+
+    def follow_graphs(self) -> None:
+        self._wrap_all(_GRAPH_ENTRIES)
+        # What these threads are compiling must not be put down to the first scope.
+        for thread, innermost in sys._current_frames().items():
+            if frame := next(filter(_calls_graphs, _scopes.outwards(innermost)), None):
+                ticket = next(self._tickets)
+                self._assume(ticket)
+                self._unseen[thread] = ticket, frame
+
+    def follow_ops(self) -> None:
+        self._wrap_all(_OP_ENTRIES)
+
+    def _end_unseen_calls_that_returned(self) -> None:
+        frames = sys._current_frames()
+        for thread, (ticket, frame) in list(self._unseen.items()):
+            if frame not in _scopes.outwards(frames.get(thread)):
+                self._unseen.pop(thread, None)
+                self._end(ticket)
+
+    def _wrap_all(self, entries: tuple[tuple[str, str], ...]) -> None:
+        for module_name, name in entries:
+            module = sys.modules.get(module_name)
+            if function := getattr(module, name, None):
+                setattr(module, name, self._wrap(function))
+
+    def _wrap(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        begin, end, tickets, unseen = self._begin, self._end, self._tickets, self._unseen
+
+        @functools.wraps(function)
+        def listed(*args: Any, **kwargs: Any) -> Any:
+            if unseen:
+                self._end_unseen_calls_that_returned()
+            ticket = next(tickets)
+            try:
+                begin(ticket, _scopes.unpushed_text())
+                return function(*args, **kwargs)
+            finally:
+                end(ticket)
+
+        return listed
+
+
+def _self_check_timeout_ms() -> int:
+    try:
+        seconds = float(os.environ.get("XLACT_SELF_CHECK_TIMEOUT", ""))
+    except ValueError:
+        seconds = _SELF_CHECK_TIMEOUT_S
+    return int(1000 * (min(seconds, 86400) if seconds > 0 else _SELF_CHECK_TIMEOUT_S))
+
+
+def attach(tensorflow: ModuleType) -> None:
+    library = _library.load()
+    if library is None:
+        return
+    version = str(getattr(tensorflow, "__version__", ""))
+    library.describe("tensorflow", version)
+
+    path = os.path.join(_library.DIRECTORY, "libxlact-tensorflow.so")
+    register = declare(ctypes.CDLL(path), "xlact_tensorflow_attach", c_char_p, c_void_p, c_int)
+    failure = register(ctypes.pythonapi.PyGILState_GetThisThreadState, _self_check_timeout_ms())
+    if failure:
+        _frameworks.say(
+            f"this TensorFlow build ({version or 'no version'}) is not supported: "
+            f"{failure.decode(errors='replace')}. The job runs unrecorded."
+        )
+        return
+    calls = _Calls(path)
+    _scopes.any_scope.then(calls.follow_graphs)
+    _scopes.suspendable_scope.then(calls.follow_ops)
