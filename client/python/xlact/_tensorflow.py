@@ -19,18 +19,24 @@ _SELF_CHECK_TIMEOUT_S = 10.0
 
 # Where Python enters TensorFlow's runtime. Graphs run on pool threads. A single op sends its events
 # from the calling thread, so it is followed only for scopes that are not on that thread's stack.
-_EAGER, _SESSION = "tensorflow.python.pywrap_tfe", "tensorflow.python.client.pywrap_tf_session"
+_EAGER = "tensorflow.python.pywrap_tfe"
+_SESSION = "tensorflow.python.client.pywrap_tf_session"
+_DATA = "tensorflow.python.ops.gen_dataset_ops"
 _GRAPH_ENTRIES = (
     (_EAGER, "TFE_Py_Execute"),
     (_EAGER, "TFE_Py_ExecuteCancelable"),
     (_SESSION, "TF_SessionRun_wrapper"),
     (_SESSION, "TF_SessionRunCallable"),
+    (_DATA, "make_iterator"),
+    (_DATA, "iterator_get_next"),
+    (_DATA, "iterator_get_next_as_optional"),
 )
 _OP_ENTRIES = ((_EAGER, "TFE_Py_FastPathExecute"),)
 
 
 def _calls_graphs(frame: FrameType) -> bool:
-    return any(name in frame.f_code.co_names for _, name in _GRAPH_ENTRIES)
+    in_tensorflow = str(frame.f_globals.get("__name__")).startswith("tensorflow.")
+    return in_tensorflow and any(name in frame.f_code.co_names for _, name in _GRAPH_ENTRIES)
 
 
 class _Calls:
