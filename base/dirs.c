@@ -97,6 +97,12 @@ int dirs_state(struct path *path)
     return dirs_runtime(path);
 }
 
+int dirs_host_file(struct path *path, const char *suffix)
+{
+    return dirs_state(path)
+               ?: path_format(path, "%s/%s%s", path->text, dirs_host_tag().text, suffix);
+}
+
 bool dirs_is_private(const char *path)
 {
     struct stat status;

@@ -12,5 +12,5 @@ add_custom_command(
 add_library(wire STATIC ${generated} arena.c endpoint.c frame.c identity.c)
 target_link_libraries(wire PUBLIC base_dirs ${PROTOBUF_C_ARCHIVE})
 
-add_library(proto STATIC decode.c event.c summary.c)
+add_library(proto STATIC decode.c event.c row.c summary.c)
 target_link_libraries(proto PUBLIC wire base)

@@ -4,6 +4,7 @@
 enum {
     PROTOCOL_VERSION = 1,
 
+    HELLO_MAX_BYTES = 64 << 10,
     FRAME_MAX_BYTES = 6 << 20,
     REPLY_MAX_BYTES = 16 << 20,
 

@@ -20,14 +20,6 @@ void decoder_deinit(struct decoder *decoder)
     *decoder = (struct decoder){0};
 }
 
-int decode_check_size(size_t frame_bytes, struct error *error)
-{
-    if (frame_bytes - FRAME_HEADER_BYTES <= FRAME_MAX_BYTES)
-        return 0;
-    return fail(error, -EBADMSG, "a frame of %zu bytes is over the limit of %d",
-                frame_bytes - FRAME_HEADER_BYTES, FRAME_MAX_BYTES);
-}
-
 static const Wire__Frame *unpack(struct arena *arena, struct bytes frame, struct error *error)
 {
     const Wire__Frame *unpacked = arena_unpack(arena, &wire__frame__descriptor, frame);
@@ -48,15 +40,15 @@ const Wire__Hello *decode_hello(struct arena *arena, struct bytes frame, struct 
 }
 
 /* Text that the arena has no room for is left out, and `arena->exhausted` tells. */
-static void set_text(struct event *event, enum field_id id, ProtobufCBinaryData text, size_t limit,
-                     struct arena *arena)
+static void set_text(struct event_view *event, enum field_id id, ProtobufCBinaryData text,
+                     size_t limit, struct arena *arena)
 {
     char *clean = text.len ? arena_alloc(arena, text_clean_capacity(text.len, limit)) : NULL;
     if (clean)
         event_set_text(event, id, clean, text_clean(clean, text.data, text.len, limit));
 }
 
-void decode_process(const Wire__Process *process, struct arena *arena, struct event *event)
+void decode_process(const Wire__Process *process, struct arena *arena, struct event_view *event)
 {
     if (!process)
         return;
@@ -71,7 +63,7 @@ void decode_process(const Wire__Process *process, struct arena *arena, struct ev
 }
 
 static void decode_compilation(const Xla__Compilation *compilation, struct arena *arena,
-                               struct event *event)
+                               struct event_view *event)
 {
     set_text(event, FIELD_CLUSTER_NAME, compilation->cluster_name, NAME_MAX_BYTES, arena);
     if (!event_has(event, FIELD_NAME) && event_has(event, FIELD_CLUSTER_NAME)) {
@@ -86,7 +78,7 @@ static void decode_compilation(const Xla__Compilation *compilation, struct arena
     event_set_number(event, FIELD_USED_PERSISTENT_CACHE, !!compilation->used_persistent_cache);
 }
 
-static void decode_remark(const Wire__Frame *frame, struct arena *arena, struct event *event)
+static void decode_remark(const Wire__Frame *frame, struct arena *arena, struct event_view *event)
 {
     event_set_number(event, FIELD_KIND, KIND_REMARK);
     event_set_number(event, FIELD_WARNING, (int32_t)frame->remark->warning);
@@ -96,7 +88,7 @@ static void decode_remark(const Wire__Frame *frame, struct arena *arena, struct 
 }
 
 static int decode_clustering(struct decoder *decoder, const Xla__Clustering *clustering,
-                             struct event *event)
+                             struct event_view *event)
 {
     static const Xla__Summary empty = XLA__SUMMARY__INIT;
     const Xla__Summary *summary = clustering->summary ?: &empty;
@@ -114,7 +106,7 @@ static int decode_clustering(struct decoder *decoder, const Xla__Clustering *clu
 }
 
 static int decode_event(struct decoder *decoder, const Wire__Frame *frame, struct arena *arena,
-                        struct event *event)
+                        struct event_view *event)
 {
     event_set_number(event, FIELD_SEQ, (int64_t)decoder->seq++);
     event_set_number(event, FIELD_TIME, (int64_t)(frame->time_ns / NS_PER_US));
@@ -163,7 +155,7 @@ static int decode_chunk(struct decoder *decoder, const Wire__Chunk *chunk, struc
 }
 
 int decoder_read(struct decoder *decoder, struct arena *arena, struct bytes frame,
-                 struct event *event, struct error *error)
+                 struct event_view *event, struct error *error)
 {
     const Wire__Frame *unpacked = unpack(arena, frame, error);
     if (!unpacked)

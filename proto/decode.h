@@ -32,7 +32,7 @@ void decoder_deinit(struct decoder *decoder);
  * from the arena and the decoder until the next call.
  */
 int decoder_read(struct decoder *decoder, struct arena *arena, struct bytes frame,
-                 struct event *event, struct error *error);
+                 struct event_view *event, struct error *error);
 
 /* Frees what only the last event borrowed, which may be large. */
 void decoder_trim(struct decoder *decoder);
@@ -41,7 +41,4 @@ void decoder_trim(struct decoder *decoder);
 const Wire__Hello *decode_hello(struct arena *arena, struct bytes frame, struct error *error);
 
 /* Adds the fields of a process's description, which may be NULL, to `event`. */
-void decode_process(const Wire__Process *process, struct arena *arena, struct event *event);
-
-/* Refuses a frame by its header alone, if it is too long. */
-int decode_check_size(size_t frame_bytes, struct error *error);
+void decode_process(const Wire__Process *process, struct arena *arena, struct event_view *event);

@@ -22,12 +22,20 @@ int endpoint_at(struct endpoint *endpoint, const char *path)
     return 0;
 }
 
+static bool find_signposted(struct path *socket)
+{
+    struct path signpost, directory;
+    return dirs_host_file(&signpost, ENDPOINT_SIGNPOST_SUFFIX) == 0 &&
+           realpath(signpost.text, socket->text) && path_parent(&directory, socket->text) == 0 &&
+           dirs_is_private(directory.text);
+}
+
 int endpoint_personal(struct endpoint *endpoint)
 {
     struct path path;
-    int r = dirs_runtime(&path);
-    if (r == 0)
-        r = path_format(&path, "%s/xlact.sock", path.text);
+    int r = 0;
+    if (!find_signposted(&path))
+        r = dirs_runtime(&path) ?: path_format(&path, "%s/xlact.sock", path.text);
     if (r == 0)
         r = endpoint_at(endpoint, path.text);
     endpoint->personal = true;

@@ -8,6 +8,12 @@
 
 #define ENDPOINT_SYSTEM_PATH "/run/xlact/xlact.sock"
 
+/*
+ * A link beside the personal store to the socket of the daemon that has it. A login, a cron job and
+ * a batch job may each have another runtime directory, yet they have one store between them.
+ */
+#define ENDPOINT_SIGNPOST_SUFFIX ".sock"
+
 enum {
     ENDPOINT_CANDIDATES_MAX = 2,
 };

@@ -137,34 +137,34 @@ struct value {
     };
 };
 
-struct event {
+struct event_view {
     field_set present; /* the other values are undefined */
     struct value values[N_FIELDS];
 };
 
-static inline bool event_has(const struct event *event, enum field_id id)
+static inline bool event_has(const struct event_view *event, enum field_id id)
 {
     return event->present & FIELD_BIT(id);
 }
 
-static inline int64_t event_number(const struct event *event, enum field_id id)
+static inline int64_t event_number(const struct event_view *event, enum field_id id)
 {
     return event_has(event, id) ? event->values[id].number : 0;
 }
 
-static inline const char *event_text(const struct event *event, enum field_id id)
+static inline const char *event_text(const struct event_view *event, enum field_id id)
 {
     return event_has(event, id) ? event->values[id].text : "";
 }
 
-static inline void event_set_number(struct event *event, enum field_id id, int64_t number)
+static inline void event_set_number(struct event_view *event, enum field_id id, int64_t number)
 {
     event->present |= FIELD_BIT(id);
     event->values[id].number = number;
 }
 
 /* Empty text is no value. */
-static inline void event_set_text(struct event *event, enum field_id id, const char *text,
+static inline void event_set_text(struct event_view *event, enum field_id id, const char *text,
                                   size_t length)
 {
     event->present = length ? event->present | FIELD_BIT(id) : event->present & ~FIELD_BIT(id);
@@ -177,7 +177,7 @@ struct tally {
     int64_t compile_time_us;
 };
 
-static inline struct tally event_tally(const struct event *event)
+static inline struct tally event_tally(const struct event_view *event)
 {
     return (struct tally){event_number(event, FIELD_COUNT) ?: 1,
                           event_number(event, FIELD_COMPILE_TIME_US)};

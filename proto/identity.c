@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <strings.h>
+
+#include "base/cleanup.h"
 
 const char *first_variable(const char *const *names)
 {
@@ -25,4 +27,14 @@ struct run_id run_id_find(uint64_t random)
     else
         snprintf(id.text, sizeof id.text, "%012" PRIx64, random >> 16);
     return id;
+}
+
+bool recording_is_disabled(void)
+{
+    static const char *const off[] = {"", "0", "no", "false", "off"};
+    const char *value = secure_getenv("XLACT_DISABLE");
+    for (size_t i = 0; value && i < ARRAY_LENGTH(off); i++)
+        if (strcasecmp(value, off[i]) == 0)
+            return false;
+    return value;
 }

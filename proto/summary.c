@@ -40,7 +40,7 @@ static void write_clusters(FILE *out, Xla__Cluster *const *clusters, size_t coun
     putc(']', out);
 }
 
-char *summary_to_json(const Xla__Summary *summary, struct event *event)
+char *summary_to_json(const Xla__Summary *summary, struct event_view *event)
 {
     char *json = NULL;
     size_t size = 0;

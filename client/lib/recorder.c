@@ -228,6 +228,6 @@ void recorder_finish(struct recorder *recorder)
              await_daemon(recorder, since_ns, EXIT_WAIT_NS));
 
     repeats_release(&recorder->repeats, INT64_MAX, count_as_dropped, buffer);
-    if (recorder->settings->expected && buffer->next_seq > 1)
+    if (recorder->settings->expected && (buffer->next_seq > 1 || recorder->heard_ns))
         spool_write(recorder);
 }

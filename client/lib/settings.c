@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/cleanup.h"
 #include "base/identifier.h"
@@ -22,15 +21,6 @@ static void copy_name(char name[static NAME_BUFFER_BYTES], const char *text)
 {
     if (text)
         strncpy(name, text, NAME_BUFFER_BYTES - 1);
-}
-
-static bool is_switched_on(const char *value)
-{
-    static const char *const off[] = {"", "0", "no", "false", "off"};
-    for (size_t i = 0; value && i < ARRAY_LENGTH(off); i++)
-        if (strcasecmp(value, off[i]) == 0)
-            return false;
-    return value;
 }
 
 static void read_rank(void)
@@ -61,7 +51,7 @@ static void read_environment(void)
 {
     int host_errno = errno;
     settings.n_endpoints = endpoint_candidates(NULL, settings.endpoints);
-    settings.disabled = is_switched_on(secure_getenv("XLACT_DISABLE"));
+    settings.disabled = recording_is_disabled();
     if (settings.n_endpoints > 0 && settings.endpoints[0].named)
         settings.expected = &settings.endpoints[0];
     dirs_state(&settings.state_directory);

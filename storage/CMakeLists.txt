@@ -1,0 +1,11 @@
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.37)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS schema.sql)
+file(READ schema.sql schema HEX)
+string(REGEX REPLACE "(..)" "0x\\1," schema "${schema}")
+file(CONFIGURE OUTPUT schema.inc CONTENT "${schema}")
+
+add_library(storage STATIC batch.c catalog.c db.c files.c filter.c lookup.c pattern.c retention.c
+    scan.c store.c survey.c writer.c)
+target_link_libraries(storage PUBLIC proto PkgConfig::SQLITE PkgConfig::PCRE2)

@@ -1,0 +1,81 @@
+#include "storage/catalog.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <strings.h>
+
+/* Of user ?1, or of anyone if ?2. Going by account lets an index find each user's newest. */
+#define NEWEST(condition)                                                                 \
+    "SELECT p.uid, p.run FROM account a JOIN process p ON p.id = (SELECT id FROM process" \
+    " WHERE uid = a.uid AND " condition " ORDER BY started_us DESC LIMIT 1)"              \
+    " WHERE a.uid = ?1 OR ?2 ORDER BY p.started_us DESC LIMIT 1"
+
+static sqlite3_stmt *select_with_text(struct db *db, const char *sql, struct viewer viewer,
+                                      const char *text)
+{
+    sqlite3_stmt *statement = db_select(db, sql, viewer.uid, viewer.sees_all);
+    if (statement)
+        sqlite3_bind_text(statement, 3, text, -1, SQLITE_STATIC);
+    return statement;
+}
+
+static bool find(struct db *db, struct viewer viewer, const char *text, struct run *run)
+{
+    static const char *const searches[] = {NEWEST("run = ?3"), NEWEST("run_name = ?3"),
+                                           NEWEST("run IS NOT NULL AND ?3 IS NOT NULL")};
+    bool last = strcasecmp(text, "last") == 0;
+    for (size_t i = last ? 2 : 0; i < (last ? 3 : 2); i++) {
+        sqlite3_stmt *row = select_with_text(db, searches[i], viewer, text);
+        if (db_next(db, row)) {
+            run->uid = db_number(row, 0);
+            snprintf(run->id.text, sizeof run->id.text, "%s",
+                     (const char *)sqlite3_column_text(row, 1) ?: "");
+            return true;
+        }
+    }
+    return false;
+}
+
+int catalog_find_run(struct store *store, struct viewer viewer, const char *text, struct run *run,
+                     struct error *error)
+{
+    bool found = find(&store->db, (struct viewer){viewer.uid}, text, run) ||
+                 (viewer.sees_all && find(&store->db, viewer, text, run));
+    int r = store_end(store, "read", error);
+    if (r < 0 || found)
+        return r;
+    return fail(error, -ESRCH,
+                "no run '%.100s' is stored; `xlact query --count-by run` lists those that are",
+                text);
+}
+
+int catalog_status(struct store *store, struct viewer viewer, const char *run, Wire__Status *status,
+                   struct error *error)
+{
+    struct db *db = &store->db;
+    status->store = store->path.text;
+    status->set_aside = store->set_aside.text;
+    status->all_users = viewer.sees_all;
+    status->size_bytes = files_size_bytes(store->path.text);
+    status->max_size_bytes = store->limits.max_size_bytes;
+    status->max_age_us = store->limits.max_age_us;
+
+    sqlite3_stmt *row =
+        db_select(db,
+                  "SELECT sum(events), total(dropped), sum(evicted),"
+                  " sum(processes), sum(incomplete) FROM account WHERE uid = ? OR ?",
+                  viewer.uid, viewer.sees_all);
+    if (db_next(db, row)) {
+        status->events = db_number(row, 0);
+        status->dropped = db_number(row, 1);
+        status->evicted = db_number(row, 2);
+        status->processes = db_number(row, 3);
+        status->incomplete = db_number(row, 4);
+    }
+    const char *in_run = "SELECT count(*), sum(state = 2) FROM process WHERE uid = ?1 AND run = ?3";
+    if (*run && db_next(db, row = select_with_text(db, in_run, viewer, run))) {
+        status->processes = db_number(row, 0);
+        status->incomplete = db_number(row, 1);
+    }
+    return store_end(store, "read", error);
+}

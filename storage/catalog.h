@@ -1,0 +1,22 @@
+/* Questions about users and runs, which need no event to be read. */
+#pragma once
+
+#include "proto/identity.h"
+#include "proto/wire.pb-c.h"
+#include "storage/store.h"
+
+struct run {
+    int64_t uid;
+    struct run_id id;
+};
+
+/*
+ * Finds a run by its id, or the newest by its name, or the newest of all for "last". The viewer's
+ * own runs come before those of others that they may see. Returns -ESRCH if there is none.
+ */
+int catalog_find_run(struct store *store, struct viewer viewer, const char *text, struct run *run,
+                     struct error *error);
+
+/* Fills in what the store knows. A `run` that is not empty narrows the counts of processes. */
+int catalog_status(struct store *store, struct viewer viewer, const char *run, Wire__Status *status,
+                   struct error *error);

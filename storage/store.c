@@ -1,0 +1,195 @@
+#include "storage/store.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/identifier.h"
+
+enum {
+    APPLICATION_ID = 0x786c6163, /* "xlac" */
+    READER_PATIENCE_MS = 5000,
+};
+
+static const unsigned char schema[] = {
+#include "storage/schema.inc"
+    '\0'};
+
+static const struct {
+    const char *name, *own_columns;
+    int n_own_columns;
+} tables[HOME_EVENT] = {
+    [HOME_PROCESS] = {"process", "id, next_seq, state, started_us", 4},
+    [HOME_SUBJECT] = {"subject",
+                      "id, process, first_seq, first_us, total_count, total_compile_time_us", 6},
+    [HOME_SCOPE] = {"scope", "id, process", 2},
+};
+
+static char *make_sql(enum field_home home, bool insert)
+{
+    sqlite3_str *sql = sqlite3_str_new(NULL);
+    sqlite3_str_appendf(sql, insert ? "INSERT INTO %s (" : "SELECT ", tables[home].name);
+    sqlite3_str_appendall(sql, tables[home].own_columns);
+    FOR_EACH_FIELD(id, field_sets.home[home])
+        sqlite3_str_appendf(sql, ", %s", fields[id].name);
+    if (!insert) {
+        sqlite3_str_appendf(sql, " FROM %s WHERE id BETWEEN ? AND ?", tables[home].name);
+        return sqlite3_str_finish(sql);
+    }
+
+    sqlite3_str_appendall(sql, ") VALUES (?");
+    for (int i = tables[home].n_own_columns + __builtin_popcountll(field_sets.home[home]); --i;)
+        sqlite3_str_appendall(sql, ", ?");
+    sqlite3_str_appendall(sql, ")");
+    if (home == HOME_PROCESS) {
+        sqlite3_str_appendall(sql, " ON CONFLICT (id) DO UPDATE SET next_seq = ?2, state = ?3");
+        FOR_EACH_FIELD(id, field_sets.home[home])
+            sqlite3_str_appendf(sql, ", %s = excluded.%s", fields[id].name, fields[id].name);
+    }
+    return sqlite3_str_finish(sql);
+}
+
+static int init(struct store *store, const char *path, struct error *error)
+{
+    *store = (struct store){.lock_fd = -1};
+    for (enum field_home home = 0; home < HOME_EVENT; home++) {
+        store->select_sql[home] = make_sql(home, false);
+        store->insert_sql[home] = make_sql(home, true);
+        if (!store->select_sql[home] || !store->insert_sql[home])
+            return fail_memory(error);
+    }
+    /* Being absolute also keeps SQLite from taking the name for a URI. */
+    if (path_canonical(&store->path, path) < 0)
+        return fail(error, -ENAMETOOLONG, "the store's path is too long: %.200s", path);
+    return 0;
+}
+
+void store_close(struct store *store)
+{
+    db_close(&store->db);
+    close_at(&store->lock_fd);
+    for (enum field_home home = 0; home < HOME_EVENT; home++) {
+        sqlite3_free(TAKE(store->select_sql[home]));
+        sqlite3_free(TAKE(store->insert_sql[home]));
+    }
+}
+
+int store_end(struct store *store, const char *doing, struct error *error)
+{
+    int r = db_end(&store->db, error);
+    return r < 0
+               ? fail(error, r, "cannot %s the store %s: %s", doing, store->path.text, error->text)
+               : 0;
+}
+
+int64_t store_last_id(struct store *store)
+{
+    return db_value(&store->db, "SELECT max(ifnull((SELECT max(id) FROM event), 0),"
+                                " ifnull((SELECT max(evicted_through) FROM account), 0))");
+}
+
+static int check_header(const struct store *store, struct file_header header, struct error *error)
+{
+    if (header.has_tables && header.application_id != APPLICATION_ID)
+        return fail(error, -EINVAL, "%s is a database, but not an xlact store", store->path.text);
+    if (header.format > STORE_FORMAT)
+        return fail(error, -EPROTO,
+                    "the store %s has format %lld, which is newer than this xlact's format %d; "
+                    "upgrade xlact, or name another store",
+                    store->path.text, (long long)header.format, STORE_FORMAT);
+    return 0;
+}
+
+/* The header may have changed in the log, where only SQLite sees it. */
+static int connect_to_file(struct store *store, int flags, struct file_header *header,
+                           struct error *error)
+{
+    struct db *db = &store->db;
+    db_open(db, store->path.text, flags);
+    if (!db->failure) {
+        sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+        sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){1});
+        sqlite3_busy_timeout(db->handle, READER_PATIENCE_MS);
+    }
+    *header = (struct file_header){db_value(db, "SELECT count(*) FROM sqlite_schema") > 0,
+                                   db_value(db, "PRAGMA application_id"),
+                                   db_value(db, "PRAGMA user_version")};
+    return store_end(store, "open", error) ?: check_header(store, *header, error);
+}
+
+static int read_id(struct store *store, struct error *error)
+{
+    store->id = (uint64_t)db_value(&store->db, "SELECT id FROM store");
+    return store_end(store, "open", error);
+}
+
+static int open_for_writing(struct store *store, struct error *error)
+{
+    struct db *db = &store->db;
+    struct file_header header;
+    int r = files_read_header(store->path.text, &header, error);
+    r = r ?: check_header(store, header, error);
+    r = r ?: connect_to_file(store, SQLITE_OPEN_READWRITE, &header, error);
+    if (r < 0)
+        return r;
+
+    if (!header.has_tables)
+        db_script(db,
+                  "PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL; BEGIN;"
+                  "PRAGMA application_id = %d; PRAGMA user_version = %d;"
+                  "%s INSERT INTO store VALUES (%lld); COMMIT",
+                  STORE_PAGE_BYTES, APPLICATION_ID, STORE_FORMAT, schema,
+                  (long long)identifier_new());
+    long long log_bytes = store_reserve_bytes(store->limits.max_size_bytes) / 8;
+    db_script(db,
+              "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;"
+              "PRAGMA secure_delete = FAST; PRAGMA cache_size = -3000; PRAGMA busy_timeout = 0;"
+              "PRAGMA wal_autocheckpoint = %lld; PRAGMA journal_size_limit = %lld",
+              log_bytes / STORE_PAGE_BYTES, 2 * log_bytes);
+    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    return read_id(store, error) ?: files_restrict(store->path.text, store->group, error);
+}
+
+int store_replace(struct store *store, struct error *error)
+{
+    /* Closing must not write to it. After a failed attempt it is out of the way already. */
+    bool in_place = store->db.handle;
+    if (in_place)
+        sqlite3_db_config(store->db.handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    db_close(&store->db);
+    int r = in_place ? files_set_aside(store->path.text, &store->set_aside, error) : 0;
+    r = r ?: open_for_writing(store, error);
+    if (r < 0) {
+        db_close(&store->db);
+        store->db.damaged = true;
+    }
+    return r;
+}
+
+int store_open(struct store *store, const char *path, struct store_limits limits, gid_t group,
+               struct error *error)
+{
+    int r = init(store, path, error);
+    if (r < 0)
+        return r;
+    store->limits = limits;
+    store->group = group;
+    store->lock_fd = files_lock(store->path.text, error);
+    if (store->lock_fd < 0)
+        return store->lock_fd;
+    r = open_for_writing(store, error);
+    return r < 0 && store->db.damaged ? store_replace(store, error) : r;
+}
+
+int store_open_readonly(struct store *store, const char *path, struct error *error)
+{
+    int r = init(store, path, error);
+    if (r == 0 && eaccess(path, R_OK) < 0)
+        r = fail(error, -errno, "cannot read the store %s: %s", path, strerror(errno));
+
+    struct file_header header;
+    r = r ?: files_check_host(store->path.text, error);
+    r = r ?: connect_to_file(store, SQLITE_OPEN_READONLY, &header, error);
+    if (r == 0 && !header.has_tables)
+        return fail(error, -EINVAL, "%s is empty, and not an xlact store", path);
+    return r ?: read_id(store, error);
+}

@@ -1,0 +1,72 @@
+/*
+ * A store: one SQLite file in the format of schema.sql, on one connection. The daemon reads and
+ * writes on that same connection, and no transaction outlasts a call into storage/.
+ */
+#pragma once
+
+#include <sys/param.h>
+
+#include "proto/event.h"
+#include "storage/db.h"
+#include "storage/files.h"
+
+enum {
+    STORE_FORMAT = 1,
+    STORE_MIN_BYTES = 1 << 20,
+    STORE_PAGE_BYTES = 4096,
+};
+
+/* These numbers are stored. */
+enum process_state {
+    PROCESS_RUNNING = 0,
+    PROCESS_COMPLETE = 1,   /* all that it broadcast is stored, or counted as lost */
+    PROCESS_INCOMPLETE = 2, /* its last events may be missing */
+};
+
+/* 0 is no limit. */
+struct store_limits {
+    int64_t max_size_bytes, max_age_us;
+};
+
+/* Who is asking. */
+struct viewer {
+    int64_t uid; /* -1 for one who owns nothing */
+    bool sees_all;
+};
+
+struct store {
+    struct db db;
+    uint64_t id;
+    struct path path;
+    struct path set_aside; /* where it last moved a damaged file; empty if it has not */
+    struct store_limits limits;
+    gid_t group;
+    int lock_fd;
+
+    /* Made from the table of fields. Both have a table's own columns first, then its fields. */
+    char *select_sql[HOME_EVENT], *insert_sql[HOME_EVENT];
+};
+
+/* For the one writer. Creates the store, or sets a damaged one aside; refuses all other files. */
+int store_open(struct store *store, const char *path, struct store_limits limits, gid_t group,
+               struct error *error);
+
+int store_open_readonly(struct store *store, const char *path, struct error *error);
+
+/* After either open, whether or not that succeeded. */
+void store_close(struct store *store);
+
+/* Sets the damaged file aside and starts an empty store in its place. */
+int store_replace(struct store *store, struct error *error);
+
+/* db_end(), with the store's name in the message. */
+int store_end(struct store *store, const char *doing, struct error *error);
+
+/* The last id that was given to an event, stored or evicted. Inside a transaction. */
+int64_t store_last_id(struct store *store);
+
+/* The share of a size limit that is kept for the write-ahead log and the batch being added. */
+static inline int64_t store_reserve_bytes(int64_t max_size_bytes)
+{
+    return MIN(MAX(max_size_bytes / 3, 640 << 10), 48 << 20);
+}
