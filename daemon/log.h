@@ -1,0 +1,15 @@
+/* The daemon's log: lines on stderr, which systemd passes to the journal. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Bounds how much one cause can make the daemon log. Starts zeroed. */
+struct log_limit {
+    int64_t window_end_ns;
+    unsigned lines;
+};
+
+bool log_allows(struct log_limit *limit);
