@@ -1,0 +1,10 @@
+add_library(cli STATIC bookmark.c delivery.c output.c output_short.c personal.c query.c remote.c
+    run.c run_summary.c selection.c source.c status.c sync.c terminal.c totals.c vacuum.c)
+target_link_libraries(cli PUBLIC storage)
+
+file(RELATIVE_PATH python_from_bin /${CMAKE_INSTALL_BINDIR} /${XLACT_PYTHON_DIR})
+target_compile_definitions(cli PRIVATE XLACT_PYTHON_FROM_BIN="${python_from_bin}")
+
+add_executable(xlact main.c)
+target_link_libraries(xlact PRIVATE cli)
+install(TARGETS xlact)

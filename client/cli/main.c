@@ -1,0 +1,57 @@
+/* xlact: finds the command. */
+#include <errno.h>
+#include <string.h>
+
+#include "base/cleanup.h"
+#include "client/cli/commands.h"
+
+#define COMMANDS(X)                                                    \
+    X(run, "   Record a command and its children as one run")          \
+    X(query, " Show stored events, or count them by a field")          \
+    X(tail, "  Show events as they are stored")                        \
+    X(status, "Say whether the daemon is well, and what it has lost")  \
+    X(sync, "  Wait until all that the daemon has received is stored") \
+    X(vacuum, "Give disk space back")
+
+#define ENTRY(name, help) {#name, command_##name},
+#define HELP(name, help) "\n  " #name "  " help
+
+static const struct {
+    const char *name;
+    int (*main)(int argc, char **argv);
+} commands[] = {COMMANDS(ENTRY)};
+
+static const struct usage usage = {
+    "xlact",
+    "COMMAND [OPTION]...",
+    "A flight recorder for ML compilers.\n\nCommands:" COMMANDS(HELP),
+    "Each command has its own --help. To begin:\n"
+    "  xlact run -- python train.py\n"
+    "  xlact query --run last",
+    {(const struct flag[]){SOCKET_FLAG, {0}}},
+    .stops_at_argument = true};
+
+static int take_flag(void *context, int flag, const char *value, struct error *error)
+{
+    return setenv("XLACT_SOCKET", value, true) < 0 ? fail_memory(error) : 0;
+}
+
+int main(int argc, char **argv)
+{
+    int first = flags_parse(&usage, argc, argv, take_flag, NULL);
+    if (first == argc)
+        flags_refuse(&usage, "there is no command");
+
+    for (size_t i = 0; i < ARRAY_LENGTH(commands); i++) {
+        if (strcmp(argv[first], commands[i].name) != 0)
+            continue;
+        int status = commands[i].main(argc - first, argv + first);
+        if (fflush(stdout) == 0 && !ferror(stdout))
+            return status;
+        struct error error;
+        return exit_status(fail(&error, -EIO, "cannot write: %s", strerror(errno)), &error);
+    }
+    struct error error;
+    error_format(&error, "unknown command '%.80s'", argv[first]);
+    flags_refuse(&usage, error.text);
+}

@@ -1,0 +1,113 @@
+#include "client/cli/selection.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/timestamp.h"
+
+const struct flag selection_flags[] = {
+    {"kind", FLAG_KIND, "KIND[,..]", "compilation, remark, clustering or loss"},
+    {"name", FLAG_NAME, "NAME", "Of the function or cluster"},
+    {"run", FLAG_RUN, "ID|NAME|last", "One run"},
+    {"pid", FLAG_PID, "PID", "One process"},
+    {"annotation", FLAG_ANNOTATION, "PREFIX", "Under this annotation, such as train::step"},
+    {"since", 'S', "TIME", "From then on: '2027-01-02 14:00', -2h, yesterday"},
+    {"until", 'U', "TIME", "Up to then"},
+    {"grep", 'g', "PATTERN", "In any text; ignores case unless it has a capital"},
+    {0},
+};
+
+void selection_init(struct selection *selection)
+{
+    selection->query = (Wire__Query)WIRE__QUERY__INIT;
+    selection->query.conditions = selection->pointers;
+    selection->tested = 0;
+}
+
+int selection_add(struct selection *selection, enum field_id field, Wire__Condition__Test test,
+                  const char *value, struct error *error)
+{
+    size_t count = selection->query.n_conditions;
+    if (count == FILTER_MAX_CONDITIONS)
+        return fail(error, -E2BIG, "there may be at most %d conditions", FILTER_MAX_CONDITIONS);
+    int64_t number;
+    if (!field_is_text(field) && *value && field_parse(field, value, &number, error) < 0)
+        return -EINVAL;
+
+    Wire__Condition *condition = selection->pointers[count] = &selection->conditions[count];
+    *condition = (Wire__Condition)WIRE__CONDITION__INIT;
+    condition->field = (char *)fields[field].name;
+    condition->test = test;
+    condition->value = (char *)value;
+    selection->query.n_conditions++;
+    selection->tested |= FIELD_BIT(field);
+    return 0;
+}
+
+static int take_match(struct selection *selection, char *match, struct error *error)
+{
+    char *equals = strchr(match, '=');
+    if (!equals || equals == match)
+        return fail(error, -EINVAL, "'%.80s' is neither FIELD=VALUE nor FIELD!=VALUE", match);
+    bool negated = equals[-1] == '!';
+    equals[-negated] = '\0';
+    int field = field_find(match, error);
+    if (field == FIELD_TIME)
+        return fail(error, -EINVAL, "select a time with --since and --until");
+    if (field < 0)
+        return field;
+    return selection_add(selection, field,
+                         negated ? WIRE__CONDITION__TEST__NOT_EQUAL : WIRE__CONDITION__TEST__EQUAL,
+                         equals + 1, error);
+}
+
+/* 0 would mean no bound, and nothing is stored from so long ago. */
+static int take_time(const char *text, int64_t *time_us, struct error *error)
+{
+    int r = timestamp_parse(text, time_us, error);
+    *time_us = *time_us ?: -1;
+    return r;
+}
+
+int selection_take(struct selection *selection, int flag, char *value, struct error *error)
+{
+    const Wire__Condition__Test equal = WIRE__CONDITION__TEST__EQUAL;
+    int r = 0;
+    if (!*value && flag != FLAG_ARGUMENT)
+        return fail(error, -EINVAL, "the value is empty");
+    switch (flag) {
+    case FLAG_KIND:
+        for (const char *kind; r == 0 && (kind = strsep(&value, ", "));)
+            r = *kind ? selection_add(selection, FIELD_KIND, equal, kind, error) : 0;
+        return r;
+    case FLAG_NAME:
+        return selection_add(selection, FIELD_NAME, equal, value, error);
+    case FLAG_PID:
+        return selection_add(selection, FIELD_PID, equal, value, error);
+    case FLAG_ANNOTATION:
+        return selection_add(selection, FIELD_ANNOTATION, WIRE__CONDITION__TEST__PREFIX, value,
+                             error);
+    case FLAG_RUN:
+        selection->query.run = value;
+        return 0;
+    case 'S':
+        return take_time(value, &selection->query.since_us, error);
+    case 'U':
+        return take_time(value, &selection->query.until_us, error);
+    case 'g':
+        selection->query.grep = value;
+        return 0;
+    default:
+        return take_match(selection, value, error);
+    }
+}
+
+int selection_check(const struct selection *selection, struct error *error)
+{
+    struct filter filter;
+    int r = filter_init(&filter, &selection->query, error);
+    if (r == 0 && filter.since_us > filter.until_us)
+        r = fail(error, -EINVAL, "--since is later than --until");
+    filter_deinit(&filter);
+    return r;
+}

@@ -1,0 +1,34 @@
+/* The options by which every reader chooses events, and the query that they make. */
+#pragma once
+
+#include "client/cli/commands.h"
+#include "storage/filter.h"
+
+enum {
+    FLAG_KIND = FLAG_OWN,
+    FLAG_NAME,
+    FLAG_RUN,
+    FLAG_PID,
+    FLAG_ANNOTATION,
+    FLAG_AFTER_SELECTION,
+};
+
+extern const struct flag selection_flags[];
+
+/* It points into itself and into argv, and stays where it is. */
+struct selection {
+    Wire__Query query;
+    field_set tested;
+    Wire__Condition conditions[FILTER_MAX_CONDITIONS], *pointers[FILTER_MAX_CONDITIONS];
+};
+
+void selection_init(struct selection *selection);
+
+/* Takes one of selection_flags, or an argument such as FIELD=VALUE. May change `value`. */
+int selection_take(struct selection *selection, int flag, char *value, struct error *error);
+
+int selection_add(struct selection *selection, enum field_id field, Wire__Condition__Test test,
+                  const char *value, struct error *error);
+
+/* What only the options together, or a pattern's compiler, can tell to be wrong. */
+int selection_check(const struct selection *selection, struct error *error);

@@ -1,0 +1,27 @@
+/* Runs a query, through a daemon or on a file. Its rows reach the consumer the same either way. */
+#pragma once
+
+#include "client/cli/remote.h"
+#include "proto/row.h"
+
+struct consumer {
+    struct sink sink; /* false from its row() ends the query */
+
+    /* Optional: all that has come so far has been passed on, and more is being waited for. */
+    void (*pause)(struct consumer *consumer);
+
+    bool has_cursor;
+    Wire__Cursor cursor; /* after the last row that was passed on */
+};
+
+/*
+ * One that follows goes on, across restarts of the daemon, until a signal that has a handler gives
+ * -EINTR. Such signals may be blocked: they are let in while it waits.
+ */
+int source_ask_daemon(struct remote *remote, const Wire__Query *query, struct consumer *consumer,
+                      struct error *error);
+int source_read_file(const char *path, const Wire__Query *query, struct consumer *consumer,
+                     struct error *error);
+
+/* A sink's notice(), for stderr. */
+void source_say_notice(struct sink *sink, const char *message);

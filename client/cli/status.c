@@ -1,0 +1,148 @@
+/* `xlact status`. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "client/cli/commands.h"
+#include "client/cli/delivery.h"
+#include "client/cli/output.h"
+#include "storage/catalog.h"
+
+static const struct flag flags[] = {
+    {"output", 'o', "FORMAT", "short, json or csv"},
+    SOCKET_FLAG,
+    DB_FLAG,
+    {0},
+};
+
+static const struct usage usage = {
+    "xlact status", "[OPTION]...",
+    "Says whether the daemon is well, what it holds, and what has been lost. The counts are those\n"
+    "of the users whose events you may see. Exits 1 if events are not being stored.",
+    .tables = {flags}};
+
+struct inquiry {
+    struct remote remote;
+    const char *db_path;
+    enum format format;
+};
+
+static int take_flag(void *context, int flag, const char *value, struct error *error)
+{
+    struct inquiry *inquiry = context;
+    if (flag == 'o')
+        return output_parse_format(value, &inquiry->format, error);
+    *(flag == FLAG_DB ? &inquiry->db_path : &inquiry->remote.socket_path) = value;
+    return 0;
+}
+
+static void print_text(const char *lead, const char *text, enum text_style style)
+{
+    fputs(lead, stdout);
+    text_write(stdout, text, strlen(text), style);
+}
+
+/* The message's own field names are the keys, so a new counter needs no code here. */
+static void print_record(const Wire__Status *status, bool json)
+{
+    const ProtobufCMessageDescriptor *type = &wire__status__descriptor;
+    for (unsigned i = 0; !json && i < type->n_fields; i++)
+        printf("%s%c", type->fields[i].name, i + 1 < type->n_fields ? ',' : '\n');
+
+    for (unsigned i = 0; i < type->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &type->fields[i];
+        const void *value = (const char *)status + field->offset;
+        if (json)
+            printf("%c\"%s\":", i ? ',' : '{', field->name);
+        else if (i)
+            putchar(',');
+
+        if (field->type == PROTOBUF_C_TYPE_STRING)
+            print_text("", *(char *const *)value, json ? TEXT_JSON : TEXT_CSV);
+        else if (field->type == PROTOBUF_C_TYPE_BOOL)
+            fputs(*(const protobuf_c_boolean *)value ? "true" : "false", stdout);
+        else
+            printf("%" PRId64, *(const int64_t *)value);
+    }
+    puts(json ? "}" : "");
+}
+
+static void print_daemon(const Wire__Status *status, const struct remote *remote)
+{
+    print_text(*status->problem ? "State    NOT STORING: " : "State    well", status->problem,
+               TEXT_TERMINAL);
+    print_text("\nDaemon   xlactd ", status->version, TEXT_TERMINAL);
+    printf(", pid %" PRId64 ", up %s", status->pid, say_duration(status->uptime_us).text);
+    print_text(", at ", remote->endpoint.address.sun_path, TEXT_TERMINAL);
+    printf("\nClients  %s recording, %s listening, %s buffered\n",
+           say_count(status->producers).text, say_count(status->listeners).text,
+           say_size(status->held_bytes).text);
+    printf("Refused  %s connection%s, %s garbled, %s stalled\n",
+           say_count(status->refused_connections).text, plural(status->refused_connections),
+           say_count(status->refused_frames).text, say_count(status->stalled_connections).text);
+}
+
+static void print_store(const Wire__Status *status)
+{
+    print_text("Store    ", status->store, TEXT_TERMINAL);
+    printf(", %s", say_size(status->size_bytes).text);
+    if (status->max_size_bytes)
+        printf(" of %s", say_size(status->max_size_bytes).text);
+    if (status->max_age_us)
+        printf(", for %s", say_duration(status->max_age_us).text);
+    if (*status->set_aside)
+        print_text("\nDamaged  an earlier store was set aside as ", status->set_aside,
+                   TEXT_TERMINAL);
+
+    printf("\nEvents   %s from %s process%s, of %s; %s removed by retention\n",
+           say_count(status->events).text, say_count(status->processes).text,
+           status->processes == 1 ? "" : "es", status->all_users ? "all users" : "yours",
+           say_count(status->evicted).text);
+    if (status->dropped || status->incomplete)
+        printf("Lost     %s dropped (`xlact query --kind loss`), %s process%s incomplete\n",
+               say_count(status->dropped).text, say_count(status->incomplete).text,
+               status->incomplete == 1 ? "" : "es");
+    else
+        puts("Lost     nothing");
+}
+
+static void print_status(const Wire__Status *status, const struct inquiry *inquiry)
+{
+    if (inquiry->format != FORMAT_SHORT) {
+        print_record(status, inquiry->format == FORMAT_JSON);
+        return;
+    }
+    if (!inquiry->db_path)
+        print_daemon(status, &inquiry->remote);
+    print_store(status);
+}
+
+static int inquire_of_file(const struct inquiry *inquiry, struct error *error)
+{
+    struct store store;
+    Wire__Status status = WIRE__STATUS__INIT;
+    int r = store_open_readonly(&store, inquiry->db_path, error)
+                ?: catalog_status(&store, (struct viewer){.sees_all = true}, "", &status, error);
+    if (r == 0)
+        print_status(&status, inquiry);
+    store_close(&store);
+    return r;
+}
+
+int command_status(int argc, char **argv)
+{
+    struct inquiry inquiry = {REMOTE_INIT};
+    flags_parse(&usage, argc, argv, take_flag, &inquiry);
+    struct error error;
+    if (inquiry.db_path)
+        return exit_status(inquire_of_file(&inquiry, &error), &error);
+
+    const Wire__Status *status = NULL;
+    int r = delivery_make(&inquiry.remote, &error)
+                ?: remote_status(&inquiry.remote, "", &status, &error);
+    if (r == 0)
+        print_status(status, &inquiry);
+    bool sick = r == 0 && *status->problem;
+    remote_deinit(&inquiry.remote);
+    return sick ? EXIT_FAILURE : exit_status(r, &error);
+}
