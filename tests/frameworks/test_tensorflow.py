@@ -1,0 +1,71 @@
+"""Stock TensorFlow under `xlact run`, judged by TensorFlow's own log."""
+
+import json
+import re
+import subprocess
+
+import pytest
+from jobs import HERE, ORACLE_ENVIRONMENT, PYTHON, TIMEOUT_S, logged_counts, stored_counts
+
+WORKLOADS = sorted((HERE / "workloads").glob("tf_*.py"))
+
+
+@pytest.mark.parametrize("workload", WORKLOADS, ids=lambda path: path.stem)
+def test_the_stored_counts_equal_tensorflows_own_log(jobs, daemon, workload):
+    logged = logged_counts(jobs.recorded(workload, **ORACLE_ENVIRONMENT).stderr)
+    events = daemon.events()
+    print(workload.name, logged)
+    assert logged["clustering"] > 0 and logged["compilation"] > 0
+    assert stored_counts(events) == logged
+    assert {(e["program"], e["framework"]) for e in events} == {(workload.name, "tensorflow")}
+
+    for line in re.findall(r"^# expect: (.*)", workload.read_text(), re.MULTILINE):
+        expected = json.loads(line)
+        compilations = daemon.events("--kind", "compilation", "--name", expected["name"])
+        assert len(compilations) == len(expected["causes"])
+
+
+def without_log_prefixes(stderr):
+    """TensorFlow starts each line of its log with the time, and some with the thread."""
+    return re.sub(r"^([IWEF]\d{4} [\d:. ]+|[\d:. -]+: )", "", stderr, flags=re.MULTILINE)
+
+
+def test_the_jobs_output_and_status_are_its_own_with_the_daemon_present_or_absent(jobs, daemon):
+    def outcome(run, **variables):
+        done = run(HERE / "scripts/tf_noisy.py", status=1, **variables)
+        return done.stdout, re.sub(r"0x[0-9a-f]+", "", without_log_prefixes(done.stderr))
+
+    alone = outcome(jobs.alone)
+    assert alone[0].startswith("[1.0, 2.23") and "InvalidArgumentError" in alone[1]
+    assert outcome(jobs.attached, XLACT_SOCKET=jobs.directory / "absent") == alone
+    assert outcome(jobs.recorded) == alone
+    assert len(daemon.events("--name", "norm")) == 2
+
+
+def test_scopes_reach_the_compilations_that_they_cause(jobs, daemon):
+    stderr = jobs.recorded(HERE / "scripts/tf_annotated.py").stderr
+    assert "AutoGraph" not in stderr
+    compilations = {event["name"]: event for event in daemon.events("--kind", "compilation")}
+    clusters = [compilations.pop(name) for name in list(compilations) if "cluster_" in name]
+
+    assert [event["annotation"] for event in clusters] == ["train::step"]
+    assert compilations.pop("outlasted_the_early_call")["annotation"] in ("late", "unknown")
+    assert {name: event.get("annotation") for name, event in compilations.items()} == {
+        "began_before_any_scope": "unknown",
+        "on_a_thread_without_a_scope": None,
+        "on_a_thread_with_its_own": "own",
+        "after_the_scope": None,
+        "agreeing": "a",
+        "disagreeing": "unknown",
+        "beside_one_with_a_scope": "unknown",
+        "on_the_main_thread": None,
+        "last": "a",
+        "in_a_dataset": "data",
+        "in_task_p": "p",
+        "in_task_q": "q",
+        "annotated_inside": "call",
+        "in_a_session": "session",
+    }
+    assert clusters[0]["tid"] != clusters[0]["pid"], "it was not compiled on a pool thread"
+    clusterings = daemon.events("--kind", "clustering")
+    assert [event.get("annotation") for event in clusterings if "Lgamma" in str(event)] == ["p"]
