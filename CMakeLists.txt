@@ -45,4 +45,5 @@ add_subdirectory(systemd)
 
 if(XLACT_TESTS)
     add_subdirectory(tests)
+    add_subdirectory(examples)
 endif()

@@ -5,7 +5,7 @@
 #pragma once
 
 struct error {
-    char text[640];
+    char text[1024];
 };
 
 /* The arguments may point into `error`, to add context to it. */

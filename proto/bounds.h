@@ -19,9 +19,9 @@ enum {
 
     ANNOTATION_MAX_DEPTH = 256,
 
-    /* Clusters and histogram entries in one summary. A graph of N nodes has at most 2N. */
+    /* Clusters, histogram entries and exclusions together. A graph of N nodes has at most 2N. */
     SUMMARY_MAX_ENTRIES = 1 << 17,
-    SUMMARY_MAX_JSON_BYTES = 12 << 20,
+    EVENT_MAX_JSON_BYTES = 12 << 20,
 };
 
 /* Leaves room to add up any number of gaps without overflow. */

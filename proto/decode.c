@@ -6,7 +6,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "proto/summary.h"
+#include "proto/json.h"
 
 void decoder_trim(struct decoder *decoder)
 {
@@ -87,9 +87,18 @@ static void decode_remark(const Wire__Frame *frame, struct arena *arena, struct 
              arena);
 }
 
-static int decode_clustering(struct decoder *decoder, const Xla__Clustering *clustering,
+static int set_json(struct decoder *decoder, struct event_view *event,
+                    const struct json_part *parts, size_t count)
+{
+    decoder_trim(decoder);
+    decoder->json = json_set_fields(event, parts, count);
+    return decoder->json ? 0 : -E2BIG;
+}
+
+static int decode_clustering(struct decoder *decoder, const Wire__Frame *frame,
                              struct event_view *event)
 {
+    const Xla__Clustering *clustering = frame->clustering;
     static const Xla__Summary empty = XLA__SUMMARY__INIT;
     const Xla__Summary *summary = clustering->summary ?: &empty;
 
@@ -100,9 +109,62 @@ static int decode_clustering(struct decoder *decoder, const Xla__Clustering *clu
     event_set_number(event, FIELD_UNCLUSTERED_NODE_COUNT, summary->unclustered_node_count);
     event_set_number(event, FIELD_CLUSTER_COUNT, (int64_t)summary->n_clusters);
 
-    decoder_trim(decoder);
-    decoder->json = summary_to_json(summary, event);
-    return decoder->json ? 0 : -E2BIG;
+    const Wire__Details *details = frame->details;
+    const struct json_part parts[] = {
+        {FIELD_CLUSTERS, &summary->base, "clusters"},
+        {FIELD_UNCLUSTERED_OP_HISTOGRAM, &summary->base, "unclustered_op_histogram"},
+        {FIELD_EXCLUSIONS, details && details->n_exclusions ? &details->base : NULL, "exclusions"},
+    };
+    return set_json(decoder, event, parts, ARRAY_LENGTH(parts));
+}
+
+static void decode_pass(const Compiler__Pass *pass, struct arena *arena, struct event_view *event)
+{
+    event_set_number(event, FIELD_KIND, KIND_PASS);
+    set_text(event, FIELD_PIPELINE, pass->pipeline, NAME_MAX_BYTES, arena);
+    set_text(event, FIELD_MODULE, pass->module, NAME_MAX_BYTES, arena);
+    set_text(event, FIELD_DUMP, pass->dump, ANNOTATION_MAX_BYTES, arena);
+    event_set_number(event, FIELD_DURATION_US, pass->duration_us);
+    event_set_number(event, FIELD_NESTED_US, pass->nested_us);
+    event_set_number(event, FIELD_CHANGED, !!pass->changed);
+}
+
+static void decode_jit_level(const Compiler__JitLevel *level, struct event_view *event)
+{
+    event_set_number(event, FIELD_KIND, KIND_JIT_LEVEL);
+    event_set_number(event, FIELD_GLOBAL_JIT_LEVEL, (int32_t)level->configured);
+    event_set_number(event, FIELD_SINGLE_GPU_JIT_LEVEL, (int32_t)level->single_gpu);
+    event_set_number(event, FIELD_GENERAL_JIT_LEVEL, (int32_t)level->general);
+    event_set_number(event, FIELD_CPU_NEEDS_OPT_IN, !!level->cpu_needs_opt_in);
+}
+
+static int decode_body(struct decoder *decoder, const Wire__Frame *frame, struct arena *arena,
+                       struct event_view *event)
+{
+    switch (frame->body_case) {
+    case WIRE__FRAME__BODY_COMPILATION:
+        decode_compilation(frame->compilation, arena, event);
+        return 0;
+    case WIRE__FRAME__BODY_REMARK:
+        decode_remark(frame, arena, event);
+        return 0;
+    case WIRE__FRAME__BODY_CLUSTERING:
+        return decode_clustering(decoder, frame, event);
+    case WIRE__FRAME__BODY_PASS:
+        decode_pass(frame->pass, arena, event);
+        return 0;
+    case WIRE__FRAME__BODY_REGISTRY:
+        event_set_number(event, FIELD_KIND, KIND_REGISTRY);
+        return set_json(decoder, event, &(struct json_part){FIELD_REGISTRY, &frame->registry->base},
+                        1);
+    case WIRE__FRAME__BODY_JIT_LEVEL:
+        decode_jit_level(frame->jit_level, event);
+        return 0;
+    default:
+        event_set_number(event, FIELD_KIND,
+                         frame->body_case == WIRE__FRAME__BODY_HOOK ? KIND_HOOK : KIND_UNKNOWN);
+        return 0;
+    }
 }
 
 static int decode_event(struct decoder *decoder, const Wire__Frame *frame, struct arena *arena,
@@ -116,17 +178,9 @@ static int decode_event(struct decoder *decoder, const Wire__Frame *frame, struc
     if (frame->details) {
         set_text(event, FIELD_NAME, frame->details->name, NAME_MAX_BYTES, arena);
         set_text(event, FIELD_SITE, frame->details->site, NAME_MAX_BYTES, arena);
+        set_text(event, FIELD_ERROR, frame->details->error, MESSAGE_MAX_BYTES, arena);
     }
-
-    int r = 0;
-    if (frame->body_case == WIRE__FRAME__BODY_COMPILATION)
-        decode_compilation(frame->compilation, arena, event);
-    else if (frame->body_case == WIRE__FRAME__BODY_REMARK)
-        decode_remark(frame, arena, event);
-    else if (frame->body_case == WIRE__FRAME__BODY_CLUSTERING)
-        r = decode_clustering(decoder, frame->clustering, event);
-    else
-        event_set_number(event, FIELD_KIND, KIND_UNKNOWN);
+    int r = decode_body(decoder, frame, arena, event);
 
     /* A valid event that is too large is lost alone, and counted, without its connection. */
     return r < 0 || arena->exhausted ? DECODED_SKIP : DECODED_EVENT;

@@ -14,7 +14,7 @@ struct decoder {
     uint32_t tid;
     char *annotation;
     size_t annotation_length;
-    char *json; /* of the last clustering event */
+    char *json; /* of the last event that had any */
 };
 
 enum decoded {

@@ -11,13 +11,22 @@
 #include "proto/xla.pb-c.h"
 
 static const ProtobufCEnumValue kind_values[KIND_COUNT] = {
-    {.name = "unknown", .value = KIND_UNKNOWN}, {.name = "compilation", .value = KIND_COMPILATION},
-    {.name = "remark", .value = KIND_REMARK},   {.name = "clustering", .value = KIND_CLUSTERING},
+    {.name = "unknown", .value = KIND_UNKNOWN},
+    {.name = "compilation", .value = KIND_COMPILATION},
+    {.name = "remark", .value = KIND_REMARK},
+    {.name = "clustering", .value = KIND_CLUSTERING},
     {.name = "loss", .value = KIND_LOSS},
+    {.name = "pass", .value = KIND_PASS},
+    {.name = "registry", .value = KIND_REGISTRY},
+    {.name = "jit_level", .value = KIND_JIT_LEVEL},
+    {.name = "hook", .value = KIND_HOOK},
 };
 static const ProtobufCEnumDescriptor kinds = {.n_values = KIND_COUNT, .values = kind_values};
 
-#define MEASURE(kind, slot) TYPE_INTEGER, HOME_EVENT, .measure = {(kind), (slot)}
+#define MEASURE_OF(type, kind, slot) type, HOME_EVENT, .measure = {(kind), (slot)}
+#define MEASURE(kind, slot) MEASURE_OF(TYPE_INTEGER, kind, slot)
+#define LEVEL(slot) \
+    MEASURE_OF(TYPE_ENUM, KIND_JIT_LEVEL, slot), .choices = &xla__global_jit_level__descriptor
 
 // clang-format off
 const struct field fields[N_FIELDS] = {
@@ -57,6 +66,20 @@ const struct field fields[N_FIELDS] = {
     [FIELD_UNCLUSTERED_NODE_COUNT] = {"unclustered_node_count", MEASURE(KIND_CLUSTERING, 2)},
     [FIELD_CLUSTERS] = {"clusters", TYPE_JSON, HOME_SUBJECT},
     [FIELD_UNCLUSTERED_OP_HISTOGRAM] = {"unclustered_op_histogram", TYPE_JSON, HOME_SUBJECT},
+    [FIELD_EXCLUSIONS] = {"exclusions", TYPE_JSON, HOME_SUBJECT},
+
+    [FIELD_PIPELINE] = {"pipeline", TYPE_TEXT, HOME_SUBJECT},
+    [FIELD_MODULE] = {"module", TYPE_TEXT, HOME_SCOPE},
+    [FIELD_DURATION_US] = {"duration_us", MEASURE(KIND_PASS, 1)},
+    [FIELD_NESTED_US] = {"nested_us", MEASURE(KIND_PASS, 2)},
+    [FIELD_CHANGED] = {"changed", MEASURE_OF(TYPE_BOOLEAN, KIND_PASS, 3)},
+    [FIELD_DUMP] = {"dump", TYPE_TEXT, HOME_SUBJECT},
+    [FIELD_ERROR] = {"error", TYPE_TEXT, HOME_SUBJECT},
+
+    [FIELD_SINGLE_GPU_JIT_LEVEL] = {"single_gpu_jit_level", LEVEL(1)},
+    [FIELD_GENERAL_JIT_LEVEL] = {"general_jit_level", LEVEL(2)},
+    [FIELD_CPU_NEEDS_OPT_IN] = {"cpu_needs_opt_in", MEASURE_OF(TYPE_BOOLEAN, KIND_JIT_LEVEL, 3)},
+    [FIELD_REGISTRY] = {"registry", TYPE_JSON, HOME_SUBJECT},
 
     [FIELD_DROPPED] = {"dropped", MEASURE(KIND_LOSS, 1)},
 
@@ -78,6 +101,8 @@ __attribute__((constructor)) static void derive_field_sets(void)
             field_sets.measures[field->measure.kind] |= FIELD_BIT(id);
         if (field->type == TYPE_TEXT || field->type == TYPE_JSON)
             field_sets.text |= FIELD_BIT(id);
+        if (field->type == TYPE_JSON)
+            field_sets.json |= FIELD_BIT(id);
         if (!field->unlisted)
             field_sets.listed |= FIELD_BIT(id);
     }

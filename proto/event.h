@@ -17,8 +17,18 @@ enum event_kind {
     KIND_REMARK = 2,
     KIND_CLUSTERING = 3,
     KIND_LOSS = 4,
+    KIND_PASS = 5,
+    KIND_REGISTRY = 6,
+    KIND_JIT_LEVEL = 7,
+    KIND_HOOK = 8,
     KIND_COUNT
 };
+
+/* Those about a compiler's insides, which readers show only when they are asked for. */
+static inline bool kind_is_on_request(enum event_kind kind)
+{
+    return kind >= KIND_PASS;
+}
 
 enum field_type {
     TYPE_INTEGER,
@@ -75,6 +85,18 @@ enum field_id {
     FIELD_UNCLUSTERED_NODE_COUNT,
     FIELD_CLUSTERS,
     FIELD_UNCLUSTERED_OP_HISTOGRAM,
+    FIELD_EXCLUSIONS,
+    FIELD_PIPELINE,
+    FIELD_MODULE,
+    FIELD_DURATION_US,
+    FIELD_NESTED_US,
+    FIELD_CHANGED,
+    FIELD_DUMP,
+    FIELD_ERROR,
+    FIELD_SINGLE_GPU_JIT_LEVEL,
+    FIELD_GENERAL_JIT_LEVEL,
+    FIELD_CPU_NEEDS_OPT_IN,
+    FIELD_REGISTRY,
     FIELD_DROPPED,
     FIELD_CLUSTER_COUNT,
     FIELD_RUN_NAME,
@@ -111,6 +133,7 @@ extern struct field_sets {
     field_set home[HOME_COUNT];
     field_set measures[KIND_COUNT];
     field_set text; /* TYPE_TEXT and TYPE_JSON */
+    field_set json;
     field_set listed;
 } field_sets;
 

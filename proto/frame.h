@@ -23,6 +23,7 @@ enum {
 enum frame_field {
     FRAME_TIME = 1,
     FRAME_DETAILS = 2,
+    DETAILS_EXCLUSIONS = 5,
     CLUSTERING_SUMMARY = 3,
     SUMMARY_CLUSTERS = 3,
     SUMMARY_UNCLUSTERED_OPS = 4,

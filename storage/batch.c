@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "storage/fragment.h"
+#include "storage/registry.h"
 
 #define INSERT_EVENTS                                                        \
     "INSERT INTO event (subject_back, scope_back, seq_delta, time_delta_us," \
@@ -13,9 +14,9 @@ enum {
     ROWS_PER_STATEMENT = 64,
 };
 
-/* Binds a fragment to the statement's last parameters, and runs it. */
-static void run_with_fields(struct db *db, sqlite3_stmt *statement, const uint8_t *fragment,
-                            enum field_home home)
+/* Binds a fragment of this process's to the statement's last parameters, and runs it. */
+static void run_with_fields(struct db *db, sqlite3_stmt *statement, int64_t process,
+                            const uint8_t *fragment, enum field_home home)
 {
     if (!statement)
         return;
@@ -29,6 +30,8 @@ static void run_with_fields(struct db *db, sqlite3_stmt *statement, const uint8_
         parameter++;
         if (!event_has(&event, id))
             sqlite3_bind_null(statement, parameter);
+        else if (id == FIELD_REGISTRY)
+            sqlite3_bind_int64(statement, parameter, registry_intern(db, process, value));
         else if (field_is_text(id))
             sqlite3_bind_text(statement, parameter, value->text, (int)value->length, SQLITE_STATIC);
         else
@@ -47,7 +50,7 @@ static void store_source(struct store *store, int64_t block, const struct source
         run_with_fields(db,
                         db_select(db, store->insert_sql[HOME_PROCESS], source->id, next_seq,
                                   source->state, source->started_us),
-                        source->fragment, HOME_PROCESS);
+                        source->id, source->fragment, HOME_PROCESS);
 
     const struct part *part = &source->added;
     db_run(db,
@@ -80,7 +83,7 @@ static void store_interned(struct store *store, const struct interned *entry)
             ? db_select(db, sql, entry->id, process)
             : db_select(db, sql, entry->id, process, entry->first_seq, entry->first_us,
                         entry->added.count, entry->added.compile_time_us);
-    run_with_fields(db, insert, entry->key + sizeof process, entry->home);
+    run_with_fields(db, insert, process, entry->key + sizeof process, entry->home);
 }
 
 /* Only the first row names its id. SQLite appends the rest faster when it numbers them itself. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "storage/fragment.h"
+#include "storage/registry.h"
 
 /* A table's own columns, in the order that store.c gives them. */
 enum {
@@ -24,7 +25,8 @@ static struct entry *find(struct lookup *lookup, enum field_home home, int64_t i
     return entry;
 }
 
-static void read_fields(sqlite3_stmt *row, field_set set, struct event_view *event)
+static void read_fields(struct lookup *lookup, sqlite3_stmt *row, field_set set,
+                        struct event_view *event)
 {
     int column = sqlite3_column_count(row) - __builtin_popcountll(set);
     event->present = 0;
@@ -32,7 +34,11 @@ static void read_fields(sqlite3_stmt *row, field_set set, struct event_view *eve
         sqlite3_value *value = sqlite3_column_value(row, column++);
         if (sqlite3_value_type(value) == SQLITE_NULL)
             continue;
-        if (field_is_text(id)) {
+        if (id == FIELD_REGISTRY) {
+            /* It is large, and most queries are for other kinds. */
+            if (filter_passes(&lookup->filter, event, FIELD_BIT(FIELD_KIND)))
+                registry_load(&lookup->store->db, sqlite3_value_int64(value), event);
+        } else if (field_is_text(id)) {
             const char *text = (const char *)sqlite3_value_text(value) ?: "";
             event_set_text(event, id, text, strlen(text));
         } else {
@@ -49,7 +55,7 @@ struct entry *lookup_take(struct lookup *lookup, enum field_home home, sqlite3_s
         return entry;
 
     struct event_view event;
-    read_fields(row, field_sets.home[home], &event);
+    read_fields(lookup, row, field_sets.home[home], &event);
     size_t size = sizeof *entry + fragment_size(&event, ALL_FIELDS);
     entry = malloc(size);
     if (!entry) {

@@ -32,10 +32,20 @@ CREATE TABLE subject (
     used_persistent_cache INTEGER, cluster_name TEXT,
     warning INTEGER, debug_information TEXT,
     global_jit_level INTEGER, cpu_global_jit_enabled INTEGER,
-    clusters TEXT, unclustered_op_histogram TEXT
+    clusters TEXT, unclustered_op_histogram TEXT, exclusions TEXT,
+    pipeline TEXT, dump TEXT, error TEXT,
+    registry INTEGER
 );
+CREATE INDEX subject_by_registry ON subject (registry) WHERE registry IS NOT NULL;
 
-CREATE TABLE scope (id INTEGER PRIMARY KEY, process INTEGER NOT NULL, tid INTEGER, annotation TEXT);
+CREATE TABLE registry (
+    id INTEGER PRIMARY KEY, uid INTEGER NOT NULL, digest INTEGER NOT NULL, json TEXT NOT NULL
+);
+CREATE INDEX registry_by_digest ON registry (uid, digest);
+
+CREATE TABLE scope (
+    id INTEGER PRIMARY KEY, process INTEGER NOT NULL, tid INTEGER, annotation TEXT, module TEXT
+);
 
 CREATE TABLE event (
     id INTEGER PRIMARY KEY,
@@ -94,6 +104,19 @@ CREATE TRIGGER part_removed AFTER DELETE ON part BEGIN
     DELETE FROM process WHERE id = old.process AND state != 0
         AND NOT EXISTS (SELECT 1 FROM part WHERE process = old.process);
 END;
+CREATE TRIGGER registry_added AFTER INSERT ON registry BEGIN
+    UPDATE account SET bytes = bytes + length(CAST(new.json AS BLOB)) WHERE uid = new.uid;
+END;
+CREATE TRIGGER registry_removed AFTER DELETE ON registry BEGIN
+    UPDATE account SET bytes = bytes - length(CAST(old.json AS BLOB)) WHERE uid = old.uid;
+END;
+CREATE TRIGGER subject_removed AFTER DELETE ON subject WHEN old.registry IS NOT NULL BEGIN
+    DELETE FROM registry WHERE id = old.registry
+        AND NOT EXISTS (SELECT 1 FROM subject WHERE registry = old.registry);
+END;
+
+CREATE TABLE jit_level_name (level INTEGER PRIMARY KEY, name TEXT NOT NULL);
+INSERT INTO jit_level_name VALUES (-1, 'OFF'), (0, 'DEFAULT'), (1, 'ON_1'), (2, 'ON_2');
 
 CREATE VIEW events AS SELECT
     e.id, printf('%016x', p.producer) AS producer, first_seq + seq_delta AS seq,
@@ -101,7 +124,8 @@ CREATE VIEW events AS SELECT
         printf('.%06dZ', (first_us + time_delta_us) % 1000000) AS time,
     first_us + time_delta_us AS time_us,
     CASE kind WHEN 1 THEN 'compilation' WHEN 2 THEN 'remark' WHEN 3 THEN 'clustering'
-        WHEN 4 THEN 'loss' ELSE 'unknown' END AS kind,
+        WHEN 4 THEN 'loss' WHEN 5 THEN 'pass' WHEN 6 THEN 'registry' WHEN 7 THEN 'jit_level'
+        WHEN 8 THEN 'hook' ELSE 'unknown' END AS kind,
     run, host, rank, pid, tid, uid, program, framework, annotation, name, site,
     CASE kind WHEN 1 THEN measure1 END AS compile_count,
     CASE kind WHEN 1 THEN measure2 END AS compile_time_us,
@@ -112,12 +136,23 @@ CREATE VIEW events AS SELECT
         WHEN 5 THEN 'MEGAMORPHIC_FUNCTION' ELSE CAST(warning AS TEXT) END AS warning,
     debug_information,
     CASE kind WHEN 2 THEN measure1 END AS count,
-    CASE global_jit_level WHEN -1 THEN 'OFF' WHEN 0 THEN 'DEFAULT' WHEN 1 THEN 'ON_1'
-        WHEN 2 THEN 'ON_2' ELSE CAST(global_jit_level AS TEXT) END AS global_jit_level,
+    ifnull((SELECT name FROM jit_level_name WHERE level = global_jit_level),
+        CAST(global_jit_level AS TEXT)) AS global_jit_level,
     cpu_global_jit_enabled,
     CASE kind WHEN 3 THEN measure1 END AS clustered_node_count,
     CASE kind WHEN 3 THEN measure2 END AS unclustered_node_count,
-    clusters, unclustered_op_histogram,
+    clusters, unclustered_op_histogram, exclusions,
+    pipeline, module,
+    CASE kind WHEN 5 THEN measure1 END AS duration_us,
+    CASE kind WHEN 5 THEN measure2 END AS nested_us,
+    CASE kind WHEN 5 THEN measure3 END AS changed,
+    dump, error,
+    CASE kind WHEN 7 THEN ifnull((SELECT name FROM jit_level_name WHERE level = measure1),
+        CAST(measure1 AS TEXT)) END AS single_gpu_jit_level,
+    CASE kind WHEN 7 THEN ifnull((SELECT name FROM jit_level_name WHERE level = measure2),
+        CAST(measure2 AS TEXT)) END AS general_jit_level,
+    CASE kind WHEN 7 THEN measure3 END AS cpu_needs_opt_in,
+    (SELECT json FROM registry WHERE id = s.registry) AS registry,
     CASE kind WHEN 4 THEN measure1 END AS dropped
 FROM event e
 CROSS JOIN subject s ON s.id = e.id - subject_back
@@ -136,8 +171,13 @@ FROM events WHERE kind = 'remark';
 CREATE VIEW clusterings AS SELECT
     id, time, time_us, run, pid, tid, annotation, name, site, global_jit_level,
     cpu_global_jit_enabled, clustered_node_count, unclustered_node_count, clusters,
-    unclustered_op_histogram
+    unclustered_op_histogram, exclusions
 FROM events WHERE kind = 'clustering';
+
+CREATE VIEW passes AS SELECT
+    id, time, time_us, run, pid, tid, annotation, name, pipeline, module, duration_us, nested_us,
+    changed, dump, error
+FROM events WHERE kind = 'pass';
 
 CREATE VIEW processes AS SELECT
     printf('%016x', producer) AS producer, run, run_name, host, rank, pid, uid, program, framework,

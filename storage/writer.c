@@ -189,6 +189,10 @@ static struct interned *intern(struct writer *writer, struct source *source,
     memcpy(entry->key, key, size);
     HASH_ADD_KEYPTR(hh, writer->interned[home], entry->key, size, entry);
     touch(writer, source, (int64_t)size);
+
+    /* The store charges a registry to its user once, however many parts refer to it. */
+    if (home == HOME_SUBJECT && event_has(event, FIELD_REGISTRY))
+        source->added.bytes -= (int64_t)event->values[FIELD_REGISTRY].length;
     return entry;
 }
 
@@ -266,10 +270,10 @@ int writer_skip_to(struct writer *writer, struct source *source, uint64_t seq)
     return r;
 }
 
-/* Only a clustering summary can be large enough to take a small store past its limit. */
+/* Only a summary or a registry can be large enough to take a small store past its limit. */
 static bool is_too_large(const struct writer *writer, const struct event_view *event)
 {
-    return event_has(event, FIELD_CLUSTERS) &&
+    return (event->present & field_sets.json) &&
            (int64_t)fragment_size(event, field_sets.home[HOME_SUBJECT]) >
                store_reserve_bytes(writer->store->limits.max_size_bytes) / 4;
 }

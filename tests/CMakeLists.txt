@@ -5,7 +5,16 @@ function(add_test_program name)
     install(TARGETS ${name} DESTINATION libexec/xlact-tests)
 endfunction()
 
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# pytest finds these by their prefix, and runs each.
+function(add_unit_test name)
+    add_test_program(unit_${name} ${name}.c)
+    target_link_libraries(unit_${name} PRIVATE PkgConfig::CMOCKA Threads::Threads ${ARGN})
+endfunction()
+
 add_subdirectory(programs)
 add_subdirectory(unit)
+add_subdirectory(kit)
 add_subdirectory(fuzz)
 add_subdirectory(bench)

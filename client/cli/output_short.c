@@ -25,7 +25,9 @@ static const struct {
 } kinds[KIND_COUNT] = {
     [KIND_UNKNOWN] = {"unknown", DIM},  [KIND_COMPILATION] = {"compile", "32"},
     [KIND_REMARK] = {"remark", "33"},   [KIND_CLUSTERING] = {"cluster", "36"},
-    [KIND_LOSS] = {"LOST", BOLD ";31"},
+    [KIND_LOSS] = {"LOST", BOLD ";31"}, [KIND_PASS] = {"pass", "34"},
+    [KIND_REGISTRY] = {"ops", "35"},    [KIND_JIT_LEVEL] = {"jit", "35"},
+    [KIND_HOOK] = {"hook", "35"},
 };
 
 static void paint(const struct output *output, const char *colour)
@@ -60,6 +62,8 @@ static struct phrase amount(const struct event_view *event)
     int64_t clusters = event_number(event, FIELD_CLUSTER_COUNT);
     if (event_has(event, FIELD_COMPILE_TIME_US))
         return say_duration(event_number(event, FIELD_COMPILE_TIME_US));
+    if (event_has(event, FIELD_DURATION_US))
+        return say_duration(event_number(event, FIELD_DURATION_US));
     if (event_has(event, FIELD_CLUSTER_COUNT))
         snprintf(phrase.text, sizeof phrase.text, "%" PRId64 " cluster%s", clusters,
                  plural(clusters));
@@ -69,6 +73,22 @@ static struct phrase amount(const struct event_view *event)
     else if (event_has(event, FIELD_DROPPED))
         return say_count(event_number(event, FIELD_DROPPED));
     return phrase;
+}
+
+static void write_if_any(struct output *output, const char *lead, const char *text)
+{
+    if (!*text)
+        return;
+    fputs(lead, output->out);
+    write_text(output, text);
+}
+
+static void write_choice(struct output *output, const char *lead, const struct event_view *event,
+                         enum field_id id)
+{
+    fputs(lead, output->out);
+    if (event_has(event, id))
+        output_value(output, id, &event->values[id]);
 }
 
 static void write_findings(struct output *output, const struct event_view *event)
@@ -81,8 +101,7 @@ static void write_findings(struct output *output, const struct event_view *event
                 event_number(event, FIELD_USED_PERSISTENT_CACHE) ? ", from the cache" : "");
         break;
     case KIND_REMARK:
-        if (event_has(event, FIELD_WARNING))
-            output_value(output, FIELD_WARNING, &event->values[FIELD_WARNING]);
+        write_choice(output, "", event, FIELD_WARNING);
         break;
     case KIND_CLUSTERING:
         fprintf(
@@ -90,20 +109,32 @@ static void write_findings(struct output *output, const struct event_view *event
             say_count(saturating_add(clustered, event_number(event, FIELD_UNCLUSTERED_NODE_COUNT)))
                 .text);
         break;
+    case KIND_PASS:
+        fputs(event_has(event, FIELD_ERROR)        ? "FAILED"
+              : event_number(event, FIELD_CHANGED) ? "changed"
+                                                   : "unchanged",
+              out);
+        write_if_any(output, "  of ", event_text(event, FIELD_PIPELINE));
+        write_if_any(output, "  on ", event_text(event, FIELD_MODULE));
+        write_if_any(output, "  dumped to ", event_text(event, FIELD_DUMP));
+        break;
+    case KIND_REGISTRY:
+        fputs("the op registry: see `xlact ops`", out);
+        break;
+    case KIND_JIT_LEVEL:
+        write_choice(output, "level ", event, FIELD_GENERAL_JIT_LEVEL);
+        write_choice(output, ", on a single GPU ", event, FIELD_SINGLE_GPU_JIT_LEVEL);
+        fputs(event_number(event, FIELD_CPU_NEEDS_OPT_IN) ? ", off on a CPU" : "", out);
+        break;
+    case KIND_HOOK:
+        fputs(event_has(event, FIELD_ERROR) ? "missing" : "attached", out);
+        break;
     case KIND_LOSS:
         fputs("events of this process could not be kept", out);
         break;
     default:
         fputs("an event from a newer producer", out);
     }
-}
-
-static void write_if_any(struct output *output, const char *lead, const char *text)
-{
-    if (!*text)
-        return;
-    fputs(lead, output->out);
-    write_text(output, text);
 }
 
 void output_short_event(struct output *output, const struct event_view *event)
@@ -129,5 +160,6 @@ void output_short_event(struct output *output, const struct event_view *event)
     paint(output, DIM);
     if (strcmp(event_text(event, FIELD_DEBUG_INFORMATION), name) != 0)
         write_if_any(output, "  ", event_text(event, FIELD_DEBUG_INFORMATION));
+    write_if_any(output, "  ", event_text(event, FIELD_ERROR));
     paint(output, PLAIN);
 }

@@ -150,6 +150,23 @@ static int take_flag(void *context, int flag, const char *value, struct error *e
     }
 }
 
+/* Asking for a kind shows it, and so does asking about a field that only such kinds have. */
+static int hide_kinds_on_request(struct selection *selection, int count_by, struct error *error)
+{
+    const field_set revealing = FIELD_BIT(FIELD_PIPELINE) | FIELD_BIT(FIELD_MODULE) |
+                                field_sets.measures[KIND_PASS] |
+                                field_sets.measures[KIND_JIT_LEVEL];
+    field_set asked = selection->wanted | (count_by >= 0 ? FIELD_BIT(count_by) & revealing : 0);
+    if (asked & (FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_ID) | revealing))
+        return 0;
+    int r = 0;
+    for (enum event_kind kind = 0; r == 0 && kind < KIND_COUNT; kind++)
+        if (kind_is_on_request(kind))
+            r = selection_add(selection, FIELD_KIND, WIRE__CONDITION__TEST__NOT_EQUAL,
+                              field_choice(FIELD_KIND, kind), error);
+    return r;
+}
+
 static int shape_query(struct reading *reading, struct error *error)
 {
     struct selection *selection = &reading->selection;
@@ -162,6 +179,9 @@ static int shape_query(struct reading *reading, struct error *error)
     if (reading->db_path && reading->remote.socket_path)
         return fail(error, -EINVAL, "give either --db or --socket");
 
+    int r = hide_kinds_on_request(selection, reading->count_by, error);
+    if (r < 0)
+        return r;
     if (reading->lines == LINES_UNSET)
         reading->lines =
             query->follow && !query->after && !query->since_us ? TAIL_LINES : INT64_MAX;
@@ -175,9 +195,8 @@ static int shape_query(struct reading *reading, struct error *error)
 
     field_set about_clustering =
         FIELD_BIT(FIELD_KIND) | FIELD_BIT(FIELD_ID) | field_sets.measures[KIND_CLUSTERING];
-    int r = 0;
     if (reading->output.format == FORMAT_SHORT && !reading->all &&
-        !(selection->tested & about_clustering))
+        !(selection->wanted & about_clustering))
         r = selection_add(selection, FIELD_CLUSTER_COUNT, WIRE__CONDITION__TEST__NOT_EQUAL, "0",
                           error);
     return r ?: selection_check(selection, error);

@@ -6,7 +6,8 @@
 #include "base/timestamp.h"
 
 const struct flag selection_flags[] = {
-    {"kind", FLAG_KIND, "KIND[,..]", "compilation, remark, clustering or loss"},
+    {"kind", FLAG_KIND, "KIND[,..]",
+     "compilation, remark, clustering, loss; pass, registry, jit_level, hook"},
     {"name", FLAG_NAME, "NAME", "Of the function or cluster"},
     {"run", FLAG_RUN, "ID|NAME|last", "One run"},
     {"pid", FLAG_PID, "PID", "One process"},
@@ -21,7 +22,7 @@ void selection_init(struct selection *selection)
 {
     selection->query = (Wire__Query)WIRE__QUERY__INIT;
     selection->query.conditions = selection->pointers;
-    selection->tested = 0;
+    selection->wanted = 0;
 }
 
 int selection_add(struct selection *selection, enum field_id field, Wire__Condition__Test test,
@@ -40,7 +41,8 @@ int selection_add(struct selection *selection, enum field_id field, Wire__Condit
     condition->test = test;
     condition->value = (char *)value;
     selection->query.n_conditions++;
-    selection->tested |= FIELD_BIT(field);
+    if ((test == WIRE__CONDITION__TEST__NOT_EQUAL) == !*value)
+        selection->wanted |= FIELD_BIT(field);
     return 0;
 }
 

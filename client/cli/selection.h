@@ -18,7 +18,7 @@ extern const struct flag selection_flags[];
 /* It points into itself and into argv, and stays where it is. */
 struct selection {
     Wire__Query query;
-    field_set tested;
+    field_set wanted; /* the fields that a condition asks to have a value */
     Wire__Condition conditions[FILTER_MAX_CONDITIONS], *pointers[FILTER_MAX_CONDITIONS];
 };
 

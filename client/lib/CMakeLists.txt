@@ -1,17 +1,20 @@
 add_library(libxlact SHARED annotation.c api.c buffer.c descriptor.c instance.c link.c listeners.c
-    record.c recorder.c repeats.c sender.c settings.c spool.c thread.c)
+    record.c recorder.c repeats.c sender.c settings.c snapshot.c spool.c thread.c)
 set_target_properties(libxlact PROPERTIES OUTPUT_NAME xlact VERSION ${PROJECT_VERSION} SOVERSION 0
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libxlact.map)
-target_include_directories(libxlact INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(libxlact PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(libxlact PRIVATE -fno-plt)
 target_link_libraries(libxlact PRIVATE wire Threads::Threads)
 target_link_options(libxlact PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libxlact.map
     LINKER:--exclude-libs,ALL,-z,nodelete)
 
+add_subdirectory(kit)
+
 file(RELATIVE_PATH include_from_lib /${CMAKE_INSTALL_LIBDIR} /${CMAKE_INSTALL_INCLUDEDIR})
 configure_file(xlact.pc.in xlact.pc @ONLY)
 
 install(TARGETS libxlact)
 install(FILES xlact.h TYPE INCLUDE)
+install(DIRECTORY xlact TYPE INCLUDE)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/xlact.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -5,15 +5,10 @@
 #include "client/lib/annotation.h"
 #include "client/lib/instance.h"
 #include "client/lib/listeners.h"
+#include "client/lib/snapshot.h"
+#include "client/lib/widen.h"
 
-/* A struct from an older header is copied, with zeros for the fields that it lacks. */
-static const void *widen(const void *given, size_t size, void *full, size_t full_size)
-{
-    if (!given || size >= full_size)
-        return given;
-    return memcpy(memset(full, 0, full_size), given, size);
-}
-
+/* `event` is for the listeners, and NULL for a kind that they do not hear. */
 static int broadcast(struct record *record, const void *event)
 {
     struct thread *thread = thread_get();
@@ -32,7 +27,7 @@ static int broadcast(struct record *record, const void *event)
     } else {
         instance_miss();
     }
-    return listeners_notify(thread, record->kind, event) ?: r;
+    return (event ? listeners_notify(thread, record->kind, event) : 0) ?: r;
 }
 
 int xlact_broadcast_compilation_sized(const struct xlact_compilation *event, size_t size)
@@ -65,6 +60,61 @@ int xlact_broadcast_clustering_sized(const struct xlact_clustering *event, size_
         return -EINVAL;
     struct record record;
     return record_clustering(&record, event) ?: broadcast(&record, event);
+}
+
+int xlact_broadcast_pass_sized(const struct xlact_pass_event *event, size_t size)
+{
+    struct xlact_pass_event full;
+    event = widen(event, size, &full, sizeof full);
+    if (!event)
+        return -EINVAL;
+    struct record record;
+    record_pass(&record, event);
+    return broadcast(&record, NULL);
+}
+
+int xlact_broadcast_jit_level_sized(const struct xlact_jit_level_event *event, size_t size)
+{
+    struct xlact_jit_level_event full;
+    event = widen(event, size, &full, sizeof full);
+    if (!event)
+        return -EINVAL;
+    struct record record;
+    record_jit_level(&record, event);
+    return broadcast(&record, NULL);
+}
+
+int xlact_broadcast_hook_sized(const struct xlact_hook_event *event, size_t size)
+{
+    struct xlact_hook_event full;
+    event = widen(event, size, &full, sizeof full);
+    if (!event)
+        return -EINVAL;
+    struct record record;
+    record_hook(&record, event);
+    return broadcast(&record, NULL);
+}
+
+int xlact_broadcast_registry_sized(const struct xlact_registry_event *event, size_t size)
+{
+    struct xlact_registry_event full;
+    event = widen(event, size, &full, sizeof full);
+    if (!event)
+        return -EINVAL;
+    struct arena arena;
+    if (arena_init(&arena, ARENA_FRAME_BYTES) < 0) {
+        instance_miss();
+        return 0;
+    }
+    Compiler__Registry message;
+    int r = snapshot_make(&arena, event, &message);
+    if (r != -EINVAL) {
+        struct record record;
+        record_registry(&record, r == 0 ? &message : NULL);
+        r = broadcast(&record, NULL);
+    }
+    arena_deinit(&arena);
+    return r;
 }
 
 int xlact_flush(int timeout_ms)

@@ -51,8 +51,9 @@ static int call(const struct xlact_listener *to, enum record_kind kind, const vo
         return to->on_remark ? to->on_remark(to->context, event) : 0;
     case RECORD_CLUSTERING:
         return to->on_clustering ? to->on_clustering(to->context, event) : 0;
+    default:
+        return 0;
     }
-    return 0;
 }
 
 int listeners_notify(struct thread *thread, enum record_kind kind, const void *event)

@@ -4,17 +4,24 @@
 
 enum {
     NUMBERS_BYTES = 96, /* the header, time, tags, lengths and numbers of any event */
-    ENTRY_BYTES = 20,   /* the same of one cluster or histogram entry */
+    ENTRY_BYTES = 20,   /* the same of one entry in a summary */
 };
+
+static ProtobufCBinaryData measured(struct record *record, const char *text, size_t limit)
+{
+    ProtobufCBinaryData field = frame_text(text, limit);
+    record->bound_bytes += field.len;
+    return field;
+}
 
 static void record_start(struct record *record, enum record_kind kind, const char *name,
                          const char *site)
 {
     record->kind = kind;
     record->details = (Wire__Details)WIRE__DETAILS__INIT;
-    record->details.name = frame_text(name, NAME_MAX_BYTES);
-    record->details.site = frame_text(site, NAME_MAX_BYTES);
-    record->bound_bytes = NUMBERS_BYTES + record->details.name.len + record->details.site.len;
+    record->bound_bytes = NUMBERS_BYTES;
+    record->details.name = measured(record, name, NAME_MAX_BYTES);
+    record->details.site = measured(record, site, NAME_MAX_BYTES);
 }
 
 void record_compilation(struct record *record, const struct xlact_compilation *compilation)
@@ -27,12 +34,11 @@ void record_compilation(struct record *record, const struct xlact_compilation *c
     Xla__Compilation *message = &record->compilation;
     *message = (Xla__Compilation)XLA__COMPILATION__INIT;
     message->cluster_name =
-        frame_text(two_names ? compilation->cluster_name : compilation->name, NAME_MAX_BYTES);
+        measured(record, two_names ? compilation->cluster_name : compilation->name, NAME_MAX_BYTES);
     message->compile_count = compilation->compile_count;
     message->compile_time_us = compilation->compile_time_us;
     message->cumulative_compile_time_us = compilation->cumulative_compile_time_us;
     message->used_persistent_cache = compilation->used_persistent_cache;
-    record->bound_bytes += message->cluster_name.len;
 }
 
 void record_remark(struct record *record, const struct xlact_remark *remark)
@@ -40,8 +46,47 @@ void record_remark(struct record *record, const struct xlact_remark *remark)
     record_start(record, RECORD_REMARK, remark->name, remark->site);
     record->remark = (Xla__Remark)XLA__REMARK__INIT;
     record->remark.warning = remark->warning;
-    record->remark.debug_information = frame_text(remark->debug_information, MESSAGE_MAX_BYTES);
-    record->bound_bytes += record->remark.debug_information.len;
+    record->remark.debug_information =
+        measured(record, remark->debug_information, MESSAGE_MAX_BYTES);
+}
+
+void record_pass(struct record *record, const struct xlact_pass_event *pass)
+{
+    record_start(record, RECORD_PASS, pass->name, NULL);
+    record->details.error = measured(record, pass->error, MESSAGE_MAX_BYTES);
+    Compiler__Pass *message = &record->pass;
+    *message = (Compiler__Pass)COMPILER__PASS__INIT;
+    message->pipeline = measured(record, pass->pipeline, NAME_MAX_BYTES);
+    message->module = measured(record, pass->module, NAME_MAX_BYTES);
+    message->dump = measured(record, pass->dump, ANNOTATION_MAX_BYTES);
+    message->duration_us = pass->duration_us;
+    message->nested_us = pass->nested_us;
+    message->changed = pass->changed;
+}
+
+void record_jit_level(struct record *record, const struct xlact_jit_level_event *level)
+{
+    record_start(record, RECORD_JIT_LEVEL, NULL, NULL);
+    record->jit_level = (Compiler__JitLevel)COMPILER__JIT_LEVEL__INIT;
+    record->jit_level.configured = level->configured;
+    record->jit_level.single_gpu = level->single_gpu;
+    record->jit_level.general = level->general;
+    record->jit_level.cpu_needs_opt_in = level->cpu_needs_opt_in;
+}
+
+void record_hook(struct record *record, const struct xlact_hook_event *hook)
+{
+    record_start(record, RECORD_HOOK, hook->name, NULL);
+    record->details.error = measured(record, hook->error, MESSAGE_MAX_BYTES);
+    record->hook = frame_empty;
+}
+
+void record_registry(struct record *record, const Compiler__Registry *registry)
+{
+    record_start(record, RECORD_REGISTRY, NULL, NULL);
+    record->bound_bytes = registry ? NUMBERS_BYTES + frame_bound(&registry->base) : SIZE_MAX;
+    if (registry)
+        record->registry = *registry;
 }
 
 /* Takes `count` entries from what a summary may have. Refusal reads none of them. */
@@ -64,6 +109,15 @@ static int measure_histogram(struct record *record, const struct xlact_op_count 
     return r;
 }
 
+static Compiler__Exclusion exclusion_message(const struct xlact_exclusion *exclusion)
+{
+    Compiler__Exclusion message = COMPILER__EXCLUSION__INIT;
+    message.op = frame_text(exclusion->op, NAME_MAX_BYTES);
+    message.reason = frame_text(exclusion->reason, NAME_MAX_BYTES);
+    message.count = exclusion->count;
+    return message;
+}
+
 int record_clustering(struct record *record, const struct xlact_clustering *clustering)
 {
     record_start(record, RECORD_CLUSTERING, clustering->name, clustering->site);
@@ -80,6 +134,11 @@ int record_clustering(struct record *record, const struct xlact_clustering *clus
     if (r == 0)
         r = measure_histogram(record, clustering->unclustered_op_histogram,
                               clustering->unclustered_op_histogram_length, &entries_left);
+    r = r ?: admit_entries(clustering->exclusions, clustering->exclusions_length, &entries_left);
+    for (size_t i = 0; r == 0 && i < clustering->exclusions_length; i++) {
+        Compiler__Exclusion entry = exclusion_message(&clustering->exclusions[i]);
+        record->bound_bytes += ENTRY_BYTES + entry.op.len + entry.reason.len;
+    }
     if (r == -E2BIG)
         record->bound_bytes = SIZE_MAX;
     return r == -EINVAL ? r : 0;
@@ -134,25 +193,28 @@ static uint8_t *pack_clustering(uint8_t *out, const struct xlact_clustering *clu
     return frame_close(content, pack_summary(frame_put_fields(content, &head.base), clustering));
 }
 
-uint8_t *record_pack(const struct record *record, uint8_t *out)
+static uint8_t *pack_details(uint8_t *out, const struct record *record)
 {
-    uint8_t *frame = out;
-    out = frame_put_time(out + FRAME_HEADER_BYTES, record->time_ns);
-
     const Wire__Details *details = &record->details;
-    if (details->name.len || details->site.len || details->count)
-        out = frame_put_nested(out, FRAME_DETAILS, &details->base);
+    size_t exclusions =
+        record->kind == RECORD_CLUSTERING ? record->clustering->exclusions_length : 0;
+    if (!(details->name.len | details->site.len | details->count | details->error.len | exclusions))
+        return out;
 
-    switch (record->kind) {
-    case RECORD_COMPILATION:
-        out = frame_put_nested(out, RECORD_COMPILATION, &record->compilation.base);
-        break;
-    case RECORD_REMARK:
-        out = frame_put_nested(out, RECORD_REMARK, &record->remark.base);
-        break;
-    case RECORD_CLUSTERING:
-        out = pack_clustering(out, record->clustering);
-        break;
+    uint8_t *content = frame_open(out, FRAME_DETAILS);
+    out = frame_put_fields(content, &details->base);
+    for (size_t i = 0; i < exclusions; i++) {
+        Compiler__Exclusion entry = exclusion_message(&record->clustering->exclusions[i]);
+        out = frame_put_nested(out, DETAILS_EXCLUSIONS, &entry.base);
     }
-    return frame_seal(frame, out);
+    return frame_close(content, out);
+}
+
+uint8_t *record_pack(const struct record *record, uint8_t *frame)
+{
+    uint8_t *out = frame_put_time(frame + FRAME_HEADER_BYTES, record->time_ns);
+    out = pack_details(out, record);
+    return frame_seal(frame, record->kind == RECORD_CLUSTERING
+                                 ? pack_clustering(out, record->clustering)
+                                 : frame_put_nested(out, record->kind, &record->body));
 }

@@ -4,13 +4,17 @@
  */
 #pragma once
 
-#include "client/lib/xlact.h"
+#include "client/lib/xlact/compiler.h"
 #include "proto/frame.h"
 
 enum record_kind {
     RECORD_COMPILATION = WIRE__FRAME__BODY_COMPILATION,
     RECORD_REMARK = WIRE__FRAME__BODY_REMARK,
     RECORD_CLUSTERING = WIRE__FRAME__BODY_CLUSTERING,
+    RECORD_PASS = WIRE__FRAME__BODY_PASS,
+    RECORD_REGISTRY = WIRE__FRAME__BODY_REGISTRY,
+    RECORD_JIT_LEVEL = WIRE__FRAME__BODY_JIT_LEVEL,
+    RECORD_HOOK = WIRE__FRAME__BODY_HOOK,
 };
 
 struct record {
@@ -20,8 +24,13 @@ struct record {
     Wire__Scope scope;
     Wire__Details details;
     union {
+        ProtobufCMessage body; /* of every kind but a clustering */
         Xla__Compilation compilation;
         Xla__Remark remark;
+        Compiler__Pass pass;
+        Compiler__JitLevel jit_level;
+        Compiler__Registry registry;
+        Wire__Empty hook;
         const struct xlact_clustering *clustering;
     };
 };
@@ -29,6 +38,12 @@ struct record {
 /* These set all but the time and the scope. */
 void record_compilation(struct record *record, const struct xlact_compilation *compilation);
 void record_remark(struct record *record, const struct xlact_remark *remark);
+void record_pass(struct record *record, const struct xlact_pass_event *pass);
+void record_jit_level(struct record *record, const struct xlact_jit_level_event *level);
+void record_hook(struct record *record, const struct xlact_hook_event *hook);
+
+/* NULL stands for a registry that is past the limit. */
+void record_registry(struct record *record, const Compiler__Registry *registry);
 
 /* Returns 0, or -EINVAL for a NULL array that has a length. */
 int record_clustering(struct record *record, const struct xlact_clustering *clustering);
@@ -40,4 +55,4 @@ static inline uint32_t record_count(const struct record *record)
 }
 
 /* Writes the event's frame, and returns its end. */
-uint8_t *record_pack(const struct record *record, uint8_t *out);
+uint8_t *record_pack(const struct record *record, uint8_t *frame);

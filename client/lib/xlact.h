@@ -69,6 +69,13 @@ struct xlact_cluster {
     size_t op_histogram_length;
 };
 
+/* Why so many nodes of one op were left out of every cluster. */
+struct xlact_exclusion {
+    const char *op;
+    const char *reason;
+    int32_t count;
+};
+
 struct xlact_clustering {
     int32_t global_jit_level; /* an enum xlact_jit_level */
     bool cpu_global_jit_enabled;
@@ -80,6 +87,8 @@ struct xlact_clustering {
     size_t unclustered_op_histogram_length;
     const char *name;
     const char *site;
+    const struct xlact_exclusion *exclusions;
+    size_t exclusions_length;
 };
 
 XLACT_API int xlact_broadcast_compilation_sized(const struct xlact_compilation *event, size_t size);
