@@ -147,3 +147,15 @@ struct phrase say_count(int64_t count)
     }
     return grouped;
 }
+
+struct phrase say_share(int64_t part, int64_t whole)
+{
+    double percent = whole > 0 ? 100.0 * (double)part / (double)whole : 0;
+    if (part > 0 && percent < 1)
+        return (struct phrase){"under 1%"};
+    if (part < whole && percent > 99)
+        return (struct phrase){"over 99%"};
+    struct phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.0f%%", percent);
+    return phrase;
+}

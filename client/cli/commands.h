@@ -10,6 +10,10 @@
 int command_run(int argc, char **argv);
 int command_query(int argc, char **argv);
 int command_tail(int argc, char **argv);
+int command_clusters(int argc, char **argv);
+int command_ops(int argc, char **argv);
+int command_passes(int argc, char **argv);
+int command_doctor(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_sync(int argc, char **argv);
 int command_vacuum(int argc, char **argv);

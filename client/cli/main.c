@@ -5,13 +5,17 @@
 #include "base/cleanup.h"
 #include "client/cli/commands.h"
 
-#define COMMANDS(X)                                                    \
-    X(run, "   Record a command and its children as one run")          \
-    X(query, " Show stored events, or count them by a field")          \
-    X(tail, "  Show events as they are stored")                        \
-    X(status, "Say whether the daemon is well, and what it has lost")  \
-    X(sync, "  Wait until all that the daemon has received is stored") \
-    X(vacuum, "Give disk space back")
+#define COMMANDS(X)                                                      \
+    X(run, "     Record a command and its children as one run")          \
+    X(query, "   Show stored events, or count them by a field")          \
+    X(tail, "    Show events as they are stored")                        \
+    X(clusters, "Say what was clustered, what was left out, and why")    \
+    X(ops, "     Say which ops can be compiled, and for which types")    \
+    X(passes, "  Say where compile time went")                           \
+    X(doctor, "  Say why nothing is recorded, or nothing is compiled")   \
+    X(status, "  Say whether the daemon is well, and what it has lost")  \
+    X(sync, "    Wait until all that the daemon has received is stored") \
+    X(vacuum, "  Give disk space back")
 
 #define ENTRY(name, help) {#name, command_##name},
 #define HELP(name, help) "\n  " #name "  " help

@@ -1,5 +1,6 @@
 #include "client/cli/run_summary.h"
 
+#include "base/clock.h"
 #include "base/units.h"
 #include "client/cli/selection.h"
 #include "client/cli/totals.h"
@@ -78,8 +79,8 @@ static void word(const struct facts *facts, int64_t elapsed_us, struct error *wo
 
     /* Compilations on several threads or processes can add up to more than the time that passed. */
     if (compilations.compile_time_us > 0 && compilations.compile_time_us <= elapsed_us)
-        APPEND(words, " of %s (%.0f%%)", say_duration(elapsed_us).text,
-               100.0 * (double)compilations.compile_time_us / (double)elapsed_us);
+        APPEND(words, " of %s (%s)", say_duration(elapsed_us).text,
+               say_share(compilations.compile_time_us, elapsed_us).text);
     else
         APPEND(words, " in a run of %s", say_duration(elapsed_us).text);
 
@@ -95,9 +96,10 @@ static void word(const struct facts *facts, int64_t elapsed_us, struct error *wo
         APPEND(words, "; the record is incomplete");
 }
 
-int run_summary(struct remote *remote, const char *run, int64_t started_us, int64_t elapsed_us,
-                struct error *words)
+int run_summary(const struct job *job, struct error *words)
 {
+    struct remote *remote = job->remote;
+    const char *run = job->id.text;
     const Wire__Status *status;
     int r = remote_status(remote, run, &status, words);
     if (r < 0)
@@ -105,16 +107,15 @@ int run_summary(struct remote *remote, const char *run, int64_t started_us, int6
 
     /* One of the processes is `xlact run` itself. */
     if (status->processes <= 1) {
-        error_format(words, "nothing attached: the command used neither TensorFlow nor libxlact, "
-                            "or ran Python with -I, -E or -S");
+        error_format(words, JOB_NOTHING_ATTACHED);
         return 0;
     }
     struct facts facts = {.incomplete = status->incomplete};
     for (size_t i = 0; r == 0 && i < ARRAY_LENGTH(questions); i++)
-        r = ask(remote, &questions[i], run, started_us, &facts, words);
+        r = ask(remote, &questions[i], run, job->started_ns / NS_PER_US, &facts, words);
     if (r < 0)
         return r;
-    word(&facts, elapsed_us, words);
+    word(&facts, job->elapsed_us, words);
     APPEND(words, ": see `xlact query --run %.100s`", run);
     return 0;
 }

@@ -46,6 +46,12 @@ int selection_add(struct selection *selection, enum field_id field, Wire__Condit
     return 0;
 }
 
+int selection_add_kind(struct selection *selection, Wire__Condition__Test test,
+                       enum event_kind kind, struct error *error)
+{
+    return selection_add(selection, FIELD_KIND, test, field_choice(FIELD_KIND, kind), error);
+}
+
 static int take_match(struct selection *selection, char *match, struct error *error)
 {
     char *equals = strchr(match, '=');

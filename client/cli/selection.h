@@ -29,6 +29,8 @@ int selection_take(struct selection *selection, int flag, char *value, struct er
 
 int selection_add(struct selection *selection, enum field_id field, Wire__Condition__Test test,
                   const char *value, struct error *error);
+int selection_add_kind(struct selection *selection, Wire__Condition__Test test,
+                       enum event_kind kind, struct error *error);
 
 /* What only the options together, or a pattern's compiler, can tell to be wrong. */
 int selection_check(const struct selection *selection, struct error *error);

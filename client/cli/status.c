@@ -94,9 +94,9 @@ static void print_store(const Wire__Status *status)
         print_text("\nDamaged  an earlier store was set aside as ", status->set_aside,
                    TEXT_TERMINAL);
 
-    printf("\nEvents   %s from %s process%s, of %s; %s removed by retention\n",
+    printf("\nEvents   %s from %s process%s%s; %s removed by retention\n",
            say_count(status->events).text, say_count(status->processes).text,
-           status->processes == 1 ? "" : "es", status->all_users ? "all users" : "yours",
+           status->processes == 1 ? "" : "es", status->all_users ? "" : " of yours",
            say_count(status->evicted).text);
     if (status->dropped || status->incomplete)
         printf("Lost     %s dropped (`xlact query --kind loss`), %s process%s incomplete\n",

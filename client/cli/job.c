@@ -1,0 +1,140 @@
+/*
+ * This process connects as a producer with no events, which makes the run known even if nothing
+ * attaches, and keeps a personal daemon from leaving.
+ */
+#include "client/cli/job.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "base/identifier.h"
+#include "client/cli/commands.h"
+#include "client/cli/delivery.h"
+
+enum {
+    PATIENCE_BEFORE_MS = 100,
+    PATIENCE_AFTER_MS = 750,
+    EXIT_CANNOT_EXECUTE = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
+static int announce(struct job *job, struct error *error)
+{
+    Wire__Process process = WIRE__PROCESS__INIT;
+    process.program = frame_text("xlact", NAME_MAX_BYTES);
+    process.run = frame_text(job->id.text, NAME_MAX_BYTES);
+    process.run_name = frame_text(job->name, NAME_MAX_BYTES);
+    Wire__Producer producer = WIRE__PRODUCER__INIT;
+    producer.id = job->producer_id;
+    producer.started_ns = (uint64_t)job->started_ns;
+    producer.process = &process;
+    Wire__Hello hello = WIRE__HELLO__INIT;
+    hello.role_case = WIRE__HELLO__ROLE_PRODUCER;
+    hello.producer = &producer;
+    return remote_ask(job->remote, &hello, error);
+}
+
+static int say_goodbye(struct job *job, struct error *error)
+{
+    uint8_t frame[16];
+    const uint8_t *end = frame_put(frame, WIRE__FRAME__BODY_GOODBYE, &frame_empty.base);
+    return remote_send(job->remote, (struct bytes){frame, (size_t)(end - frame)}, error);
+}
+
+int job_boot_directory(struct path *path)
+{
+    return path_beside_executable(path, XLACT_PYTHON_FROM_BIN "/xlact/_boot");
+}
+
+static void prepare_environment(const struct job *job)
+{
+    setenv("XLACT_RUN", job->id.text, true);
+    if (job->name)
+        setenv("XLACT_RUN_NAME", job->name, true);
+    if (job->remote->found)
+        setenv("XLACT_SOCKET", job->remote->endpoint.address.sun_path, true);
+
+    struct path boot;
+    const char *others = getenv("PYTHONPATH") ?: "";
+    char *joined;
+    if (job_boot_directory(&boot) == 0 &&
+        asprintf(&joined, "PYTHONPATH=%s%s%s", boot.text, *others ? ":" : "", others) > 0)
+        putenv(joined);
+}
+
+void job_execute(char **command)
+{
+    execvp(command[0], command);
+    struct error error;
+    int r = fail(&error, errno, "cannot run '%.200s': %s", command[0], strerror(errno));
+    say(error.text);
+    _exit(r == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE);
+}
+
+/* A terminal signals the whole process group, but for a hang-up, which goes to the leader. */
+static bool job_lacks(const siginfo_t *info, pid_t child)
+{
+    if (info->si_code == SI_KERNEL)
+        return info->si_signo == SIGHUP && getsid(0) == getpid();
+    return info->si_signo != SIGCHLD && info->si_pid != child;
+}
+
+/* Returns the job's wait status. The signals stay blocked, so that none can replace it. */
+static int supervise(const struct job *job)
+{
+    static const int numbers[] = {SIGCHLD, SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,
+                                  SIGUSR2, SIGALRM, SIGWINCH, SIGPIPE, SIGABRT};
+    sigset_t watched, original;
+    sigemptyset(&watched);
+    for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++)
+        sigaddset(&watched, numbers[i]);
+    sigprocmask(SIG_BLOCK, &watched, &original);
+    sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
+
+    pid_t child = fork();
+    if (child <= 0) {
+        /* Where there can be no second process, the job takes this one. */
+        prepare_environment(job);
+        if (job->output_to_stderr)
+            dup2(STDERR_FILENO, STDOUT_FILENO);
+        signal(SIGCHLD, on_child);
+        sigprocmask(SIG_SETMASK, &original, NULL);
+        job_execute(job->command);
+    }
+
+    int status;
+    while (waitpid(child, &status, WNOHANG) != child) {
+        siginfo_t info;
+        if (sigwaitinfo(&watched, &info) > 0 && job_lacks(&info, child))
+            kill(child, info.si_signo);
+    }
+    return status;
+}
+
+static int conclude(struct job *job, struct error *error)
+{
+    struct remote *remote = job->remote;
+    remote->patience_ms = PATIENCE_AFTER_MS;
+    int r = remote->fd >= 0 ? say_goodbye(job, error) : -ENOTCONN;
+    if (r < 0)
+        r = announce(job, error) ?: say_goodbye(job, error);
+    r = r ?: delivery_make(remote, error) ?: remote_sync(remote, error);
+    return r < 0 ? fail(error, r, "the run's events are not stored yet: %s", error->text) : 0;
+}
+
+int job_run(struct job *job, struct error *error)
+{
+    job->started_ns = realtime_ns();
+    job->id = run_id_find(identifier_new());
+    job->producer_id = identifier_new();
+
+    /* A daemon that cannot be reached now is tried again, and spoken of, at the end. */
+    job->remote->patience_ms = PATIENCE_BEFORE_MS;
+    announce(job, error);
+
+    int64_t start_ns = monotonic_ns();
+    job->status = supervise(job);
+    job->elapsed_us = (monotonic_ns() - start_ns) / NS_PER_US;
+    return conclude(job, error);
+}

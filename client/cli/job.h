@@ -1,0 +1,34 @@
+/*
+ * Runs a command as one recorded run. The job comes first: whatever is wrong with the daemon, the
+ * job runs, and its streams, signals and exit status are its own.
+ */
+#pragma once
+
+#include "client/cli/remote.h"
+#include "proto/identity.h"
+
+#define JOB_NOTHING_ATTACHED                                                                  \
+    "nothing attached: the command used neither TensorFlow nor libxlact, or ran Python with " \
+    "-I, -E or -S"
+
+struct job {
+    struct remote *remote;
+    char **command;
+    const char *name; /* of the run; may be NULL */
+    bool output_to_stderr;
+
+    /* Set by job_run(). */
+    struct run_id id;
+    uint64_t producer_id;
+    int64_t started_ns, elapsed_us;
+    int status; /* as wait() gives it */
+};
+
+/* Returns once the job has ended: 0 if all of its events can be queried. Leaves signals blocked. */
+int job_run(struct job *job, struct error *error);
+
+/* Becomes the command, unrecorded. */
+_Noreturn void job_execute(char **command);
+
+/* The directory whose sitecustomize attaches a Python. */
+int job_boot_directory(struct path *path);

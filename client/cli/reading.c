@@ -1,0 +1,139 @@
+#include "client/cli/reading.h"
+
+#include <errno.h>
+#include <strings.h>
+
+#include "base/units.h"
+#include "client/cli/bookmark.h"
+#include "client/cli/delivery.h"
+#include "client/cli/terminal.h"
+
+enum {
+    OUTPUT_BUFFER_BYTES = 64 << 10,
+};
+
+const struct flag reading_flags[] = {
+    {"output", 'o', "FORMAT", "short, json or csv"},
+    {"cursor", FLAG_CURSOR, "C", "From this cursor's event on"},
+    {"after-cursor", FLAG_AFTER_CURSOR, "C", "After this cursor"},
+    {"no-pager", FLAG_NO_PAGER, NULL, "Write straight to the terminal"},
+    SOCKET_FLAG,
+    DB_FLAG,
+    {0},
+};
+
+static int take_lines(const char *text, int64_t *lines, struct error *error)
+{
+    if (strcasecmp(text, "all") == 0)
+        *lines = INT64_MAX;
+    else if (parse_integer(text, lines) < 0 || *lines < 0)
+        return fail(error, -EINVAL, "'%.40s' is neither a number of lines nor 'all'", text);
+    return 0;
+}
+
+static int take_cursor(struct reading *reading, int flag, const char *value, struct error *error)
+{
+    if (reading->selection.query.after)
+        return fail(error, -EINVAL, "there is a cursor already");
+    int r = bookmark_parse(value, &reading->after, error);
+    reading->after.id -= flag == FLAG_CURSOR && reading->after.id > 0;
+    reading->selection.query.after = &reading->after;
+    return r;
+}
+
+int reading_take(void *context, int flag, const char *value, struct error *error)
+{
+    struct reading *reading = context;
+    switch (flag) {
+    case 'n':
+        return take_lines(value, &reading->lines, error);
+    case 'o':
+        return output_parse_format(value, &reading->output.format, error);
+    case FLAG_CURSOR:
+    case FLAG_AFTER_CURSOR:
+        return take_cursor(reading, flag, value, error);
+    case 'a':
+        reading->all = true;
+        return 0;
+    case 'r':
+        reading->reverse = true;
+        return 0;
+    case FLAG_NO_PAGER:
+        reading->no_pager = true;
+        return 0;
+    case FLAG_SOCKET:
+        reading->remote.socket_path = value;
+        return 0;
+    case FLAG_DB:
+        reading->db_path = value;
+        return 0;
+    default:
+        return selection_take(&reading->selection, flag, (char *)value, error);
+    }
+}
+
+int reading_parse(struct reading *reading, const struct usage *usage, int argc, char **argv,
+                  flag_taker *take)
+{
+    *reading = (struct reading){.remote = REMOTE_INIT, .output.out = stdout, .lines = LINES_UNSET};
+    selection_init(&reading->selection);
+    int rest = flags_parse(usage, argc, argv, take, reading);
+
+    struct error error;
+    if (selection_check(&reading->selection, &error) < 0)
+        flags_refuse(usage, error.text);
+    if (reading->db_path && reading->remote.socket_path)
+        flags_refuse(usage, "give either --db or --socket");
+    return rest;
+}
+
+void reading_open_output(struct reading *reading)
+{
+    static char buffer[OUTPUT_BUFFER_BYTES];
+    bool pages = !reading->selection.query.follow && !reading->no_pager;
+    reading->output.colour = terminal_has_colour();
+    reading->output.out = pages ? terminal_open_pager() : stdout;
+    setvbuf(reading->output.out, buffer, _IOFBF, sizeof buffer);
+}
+
+int reading_ask(struct reading *reading, const Wire__Query *query, struct consumer *consumer,
+                struct error *error)
+{
+    if (reading->db_path)
+        return source_read_file(reading->db_path, query, consumer, error);
+    return delivery_make(&reading->remote, error)
+               ?: source_ask_daemon(&reading->remote, query, consumer, error);
+}
+
+struct fold {
+    struct consumer consumer;
+    event_taker *take;
+    void *context;
+};
+
+static bool fold_row(struct sink *sink, const struct row *row)
+{
+    const struct fold *fold = (struct fold *)sink;
+    fold->take(fold->context, row->event);
+    return true;
+}
+
+int reading_fold(struct reading *reading, struct selection *selection, unsigned kinds,
+                 event_taker *take, void *context, struct error *error)
+{
+    if (selection->wanted & FIELD_BIT(FIELD_KIND))
+        return fail(error, -EINVAL, "this command chooses its kinds itself; leave out --kind");
+    int r = 0;
+    for (enum event_kind kind = 0; r == 0 && kind < KIND_COUNT; kind++)
+        if (kinds & 1u << kind)
+            r = selection_add_kind(selection, WIRE__CONDITION__TEST__EQUAL, kind, error);
+    struct fold fold = {{{fold_row, source_say_notice}}, take, context};
+    return r ?: reading_ask(reading, &selection->query, &fold.consumer, error);
+}
+
+int reading_end(struct reading *reading, int r, const struct error *error)
+{
+    remote_deinit(&reading->remote);
+    terminal_close_pager(reading->output.out);
+    return exit_status(r, error);
+}

@@ -1,0 +1,54 @@
+/* What every command that reads events shares: its options, where it asks, and where it prints. */
+#pragma once
+
+#include "client/cli/output.h"
+#include "client/cli/selection.h"
+#include "client/cli/source.h"
+
+enum {
+    FLAG_CURSOR = FLAG_AFTER_SELECTION,
+    FLAG_AFTER_CURSOR,
+    FLAG_NO_PAGER,
+    FLAG_AFTER_READING,
+};
+
+enum {
+    LINES_UNSET = -1,
+};
+
+#define FILTERS_SYNOPSIS "[OPTION]... [FIELD=VALUE | FIELD!=VALUE]..."
+
+/* A command lists -n, -r and -a itself, with what they mean there. */
+extern const struct flag reading_flags[];
+
+/* It points into itself, and stays where it is. */
+struct reading {
+    struct selection selection;
+    struct remote remote;
+    struct output output;
+    const char *db_path;
+    Wire__Cursor after;
+    int64_t lines; /* INT64_MAX for all */
+    bool all, reverse, no_pager;
+};
+
+/* A flag_taker for selection_flags, reading_flags, -n, -r and -a. */
+int reading_take(void *reading, int flag, const char *value, struct error *error);
+
+/* flags_parse(), where `take` gets `reading` as its context and may hand on to reading_take(). */
+int reading_parse(struct reading *reading, const struct usage *usage, int argc, char **argv,
+                  flag_taker *take);
+
+void reading_open_output(struct reading *reading);
+
+int reading_ask(struct reading *reading, const Wire__Query *query, struct consumer *consumer,
+                struct error *error);
+
+typedef void event_taker(void *context, const struct event_view *event);
+
+/* Hands `take` the selection's events of the kinds in `kinds`, which has a bit for each. */
+int reading_fold(struct reading *reading, struct selection *selection, unsigned kinds,
+                 event_taker *take, void *context, struct error *error);
+
+/* Waits for the pager, says what went wrong if `r` is a failure, and returns the exit status. */
+int reading_end(struct reading *reading, int r, const struct error *error);

@@ -1,0 +1,256 @@
+#include "client/cli/table.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "base/units.h"
+
+enum {
+    COLUMN_MAX_WIDTH = 48, /* a longer value pushes its own line out, and no other */
+};
+
+static void *allocate(size_t size)
+{
+    void *memory = malloc(size ?: 1);
+    if (!memory) {
+        say("out of memory");
+        exit(EXIT_FAILURE);
+    }
+    return memory;
+}
+
+__attribute__((constructor)) static void never_fail_silently(void)
+{
+    json_set_alloc_funcs(allocate, free);
+}
+
+const char *table_text(const json_t *row, const char *key)
+{
+    return json_string_value(json_object_get(row, key)) ?: "";
+}
+
+int64_t table_number(const json_t *row, const char *key)
+{
+    return json_integer_value(json_object_get(row, key));
+}
+
+void table_add(json_t *row, const char *key, int64_t amount)
+{
+    json_t *number = json_object_get(row, key);
+    if (json_integer_set(number, saturating_add(json_integer_value(number), amount)) < 0)
+        json_object_set_new(row, key, json_integer(amount));
+}
+
+void table_mention(json_t *row, const char *key, const char *text)
+{
+    json_t *list = json_object_get(row, key), *each;
+    if (!list)
+        json_object_set_new(row, key, list = json_array());
+    size_t i;
+    json_array_foreach(list, i, each)
+        if (strcmp(json_string_value(each) ?: "", text) == 0)
+            return;
+    json_array_append_new(list, json_string(text));
+}
+
+enum {
+    LABELS_MAX = 8,
+};
+
+json_t *table_row(json_t *rows, ...)
+{
+    const char *labels[2 * LABELS_MAX + 1];
+    size_t count = 0, size = 0;
+    va_list arguments;
+    va_start(arguments, rows);
+    while ((labels[count] = va_arg(arguments, const char *)))
+        size += strlen(labels[count++]) + 1;
+    va_end(arguments);
+
+    AUTO(free) char *key = allocate(size);
+    for (size_t i = 0, used = 0; i < count; i++)
+        used = (size_t)(stpcpy(key + used, labels[i]) + 1 - key);
+    json_t *row = json_object_getn(rows, key, size);
+    if (row)
+        return row;
+    json_object_setn_new_nocheck(rows, key, size, row = json_object());
+    for (size_t i = 0; i + 1 < count; i += 2)
+        json_object_set_new(row, labels[i], json_string(labels[i + 1]));
+    return row;
+}
+
+/* One user cannot speak for another's process by taking its id. */
+json_t *table_process(json_t *rows, const struct event_view *event)
+{
+    char producer[24], uid[24];
+    snprintf(producer, sizeof producer, "%016" PRIx64, event_number(event, FIELD_PRODUCER));
+    snprintf(uid, sizeof uid, "%" PRId64, event_number(event, FIELD_UID));
+    return table_row(rows, "producer", producer, "uid", uid, NULL);
+}
+
+json_t *table_parse(const struct event_view *event, enum field_id field)
+{
+    return json_loads(event_text(event, field), 0, NULL);
+}
+
+struct ranked {
+    int64_t number;
+    size_t place;
+    json_t *row;
+};
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct ranked *a = left, *b = right;
+    return (a->number != b->number ? a->number < b->number : a->place > b->place) ? 1 : -1;
+}
+
+json_t *table_sorted(json_t *rows, const char *key)
+{
+    size_t count = json_object_size(rows) + json_array_size(rows);
+    AUTO(free) struct ranked *ranks = allocate(count * sizeof *ranks);
+    void *place = json_object_iter(rows);
+    for (size_t i = 0; i < count; i++, place = json_object_iter_next(rows, place)) {
+        json_t *row = place ? json_object_iter_value(place) : json_array_get(rows, i);
+        ranks[i] = (struct ranked){table_number(row, key), i, row};
+    }
+    qsort(ranks, count, sizeof *ranks, largest_first);
+    json_t *sorted = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append(sorted, ranks[i].row);
+    return sorted;
+}
+
+/* The caller frees it. */
+static char *spell(const json_t *value)
+{
+    if (json_is_boolean(value))
+        return strdup(json_is_true(value) ? "yes" : "no");
+    if (!json_is_array(value))
+        return strdup(json_string_value(value) ?: "");
+    char *text = NULL;
+    size_t size, i;
+    json_t *each;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return NULL;
+    json_array_foreach(value, i, each)
+        fprintf(out, "%s%s", i ? ", " : "", json_string_value(each) ?: "");
+    fclose(out);
+    return text;
+}
+
+size_t table_write_text(FILE *out, const json_t *value)
+{
+    AUTO(free) char *text = spell(value);
+    size_t size = text ? strlen(text) : 0;
+    if (out && text)
+        text_write(out, text, size, TEXT_TERMINAL);
+    return text ? text_width(text, size) : 0;
+}
+
+/* With no `out` it only measures. With no `row` it is the heading. */
+static size_t write_cell(FILE *out, const struct column *column, const json_t *row, size_t width)
+{
+    if (column->type == CELL_TEXT && row)
+        return table_write_text(out, json_object_get(row, column->key));
+    int64_t number = table_number(row, column->key);
+    struct phrase phrase = column->type == CELL_COUNT ? say_count(number) : say_duration(number);
+    const char *text = row ? phrase.text : column->heading;
+    size_t used = text_width(text, strlen(text));
+    size_t padding = column->type != CELL_TEXT && width > used ? width - used : 0;
+    if (out)
+        fprintf(out, "%*s%s", (int)padding, "", text);
+    return padding + used;
+}
+
+static void write_line(FILE *out, const struct column *columns, const size_t *widths,
+                       const json_t *row)
+{
+    size_t gap = 2;
+    for (size_t i = 0; columns[i].key; i++) {
+        if (!columns[i].heading)
+            continue;
+        size_t used = write_cell(NULL, &columns[i], row, widths[i]);
+        if (used > 0) {
+            fprintf(out, "%*s", (int)gap, "");
+            write_cell(out, &columns[i], row, widths[i]);
+            gap = 0;
+        }
+        gap += MAX(widths[i], used) - used + 2;
+    }
+    putc('\n', out);
+}
+
+static size_t rows_shown(const struct reading *reading, const json_t *rows, int64_t usual_lines)
+{
+    int64_t lines = reading->lines == LINES_UNSET ? usual_lines : reading->lines;
+    return MIN(json_array_size(rows), (uint64_t)lines);
+}
+
+static const json_t *row_at(const struct reading *reading, const json_t *rows, size_t i)
+{
+    return json_array_get(rows, reading->reverse ? json_array_size(rows) - 1 - i : i);
+}
+
+void table_print(const struct reading *reading, const struct column *columns, const json_t *rows,
+                 int64_t usual_lines)
+{
+    size_t count = rows_shown(reading, rows, usual_lines), widths[TABLE_MAX_COLUMNS] = {0};
+    if (count == 0)
+        return;
+    for (size_t c = 0; columns[c].key; c++) {
+        for (size_t i = 0; columns[c].heading && i <= count; i++) {
+            size_t used =
+                write_cell(NULL, &columns[c], i < count ? row_at(reading, rows, i) : NULL, 0);
+            widths[c] = MAX(widths[c], used <= COLUMN_MAX_WIDTH ? used : 0);
+        }
+    }
+
+    FILE *out = reading->output.out;
+    fputs(reading->output.colour ? "\n\033[1m" : "\n", out);
+    write_line(out, columns, widths, NULL);
+    fputs(reading->output.colour ? "\033[0m" : "", out);
+    for (size_t i = 0; i < count; i++)
+        write_line(out, columns, widths, row_at(reading, rows, i));
+    if (count < json_array_size(rows))
+        fprintf(out, "  and %s more: see -n all\n",
+                say_count((int64_t)(json_array_size(rows) - count)).text);
+}
+
+void table_print_header(const struct reading *reading, const struct column *columns)
+{
+    for (; reading->output.format == FORMAT_CSV && columns->key; columns++)
+        fprintf(reading->output.out, "%s%c", columns->key, columns[1].key ? ',' : '\n');
+}
+
+static void write_value(FILE *out, const json_t *value, enum text_style style)
+{
+    bool is_text = json_is_string(value) ||
+                   (json_is_array(value) && !json_is_object(json_array_get(value, 0)));
+    AUTO(free)
+    char *text = is_text ? spell(value) : json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
+    if (text)
+        text_write(out, text, strlen(text), json_is_number(value) ? TEXT_JSON_CODE : style);
+}
+
+void table_print_record(const struct reading *reading, const struct column *columns,
+                        const json_t *row)
+{
+    FILE *out = reading->output.out;
+    if (reading->output.format == FORMAT_JSON)
+        write_value(out, row, TEXT_JSON_CODE);
+    for (size_t i = 0; reading->output.format == FORMAT_CSV && columns[i].key; i++) {
+        fputs(i ? "," : "", out);
+        write_value(out, json_object_get(row, columns[i].key), TEXT_CSV);
+    }
+    putc('\n', out);
+}
+
+void table_print_records(const struct reading *reading, const struct column *columns,
+                         const json_t *rows)
+{
+    for (size_t i = 0, count = rows_shown(reading, rows, INT64_MAX); i < count; i++)
+        table_print_record(reading, columns, row_at(reading, rows, i));
+}

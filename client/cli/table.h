@@ -1,0 +1,63 @@
+/*
+ * The rows of a report. Each is a JSON object, and they are gathered in another under keys that
+ * make equal rows meet. The command ends with a message if jansson runs out of memory.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "client/cli/reading.h"
+
+DEFINE_AUTO(json_t *, json_decref)
+
+/* "" and 0 for what is not there. */
+const char *table_text(const json_t *row, const char *key);
+int64_t table_number(const json_t *row, const char *key);
+
+void table_add(json_t *row, const char *key, int64_t amount);
+
+/* Appends to the array at `key`, unless the text is in it already. */
+void table_mention(json_t *row, const char *key, const char *text);
+
+/* The row with these labels, which are keys and texts in turn. It is added if it is new. */
+json_t *table_row(json_t *rows, ...) __attribute__((sentinel));
+
+/* The row of the event's process, which has its `producer`. */
+json_t *table_process(json_t *rows, const struct event_view *event);
+
+/* A new reference to a field that is JSON, or NULL, which jansson's readers take as empty. */
+json_t *table_parse(const struct event_view *event, enum field_id field);
+
+/* A new array of the rows of an object or an array, the largest `key` first and else in order. */
+json_t *table_sorted(json_t *rows, const char *key);
+
+enum cell {
+    CELL_TEXT, /* or an array of it */
+    CELL_COUNT,
+    CELL_DURATION,
+};
+
+/* A table of these ends in a zeroed one. */
+struct column {
+    const char *key;
+    const char *heading; /* NULL leaves it out of the short format */
+    enum cell type;
+};
+
+enum {
+    TABLE_MAX_COLUMNS = 16,
+};
+
+/* Text, or an array of it with commas between, for a person. Returns the columns that it fills. */
+size_t table_write_text(FILE *out, const json_t *value);
+
+/* Aligned under a heading, as -n and -r ask; `usual_lines` unless they do. Nothing if empty. */
+void table_print(const struct reading *reading, const struct column *columns, const json_t *rows,
+                 int64_t usual_lines);
+
+/* For JSON and CSV. The rows of several arrays may follow one header. */
+void table_print_header(const struct reading *reading, const struct column *columns);
+void table_print_record(const struct reading *reading, const struct column *columns,
+                        const json_t *row);
+void table_print_records(const struct reading *reading, const struct column *columns,
+                         const json_t *rows);
