@@ -1,17 +1,29 @@
 # The two halves find each other in one directory, and libxlact in the one above.
 set(destination ${CMAKE_INSTALL_LIBDIR}/xlact)
 
-add_library(tensorflow_abi STATIC abi.c libraries.c)
-target_link_libraries(tensorflow_abi PUBLIC base_dirs ${CMAKE_DL_LIBS})
+add_custom_command(
+    OUTPUT tensorflow.pb-c.c tensorflow.pb-c.h
+    COMMAND ${PROTOC_C} --c_out=${PROJECT_BINARY_DIR} client/tensorflow/tensorflow.proto
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    DEPENDS tensorflow.proto)
 
-add_library(tensorflow_listener MODULE attach.c cache.c callers.c convert.c names.c self_check.c)
+# The code that runs in the job is the code that the probe has tried.
+add_library(tensorflow_hooks STATIC tensorflow.pb-c.c tensorflow.pb-c.h cxx.c devices.c got.c
+    hooks.c jit_level.c listener.c passes.c reasons.c registry.c symbols.c verdict.c)
+# For <xlact.h>. It comes last, since libxlact's link.h must not hide the loader's.
+target_compile_options(tensorflow_hooks PUBLIC -idirafter${PROJECT_SOURCE_DIR}/client/lib)
+target_link_libraries(tensorflow_hooks PUBLIC wire ${CMAKE_DL_LIBS})
+
+add_library(tensorflow_listener MODULE attach.c cache.c callers.c convert.c libraries.c names.c
+    self_check.c)
 set_target_properties(tensorflow_listener PROPERTIES OUTPUT_NAME xlact-tensorflow
     INSTALL_RPATH "$ORIGIN/..")
-target_link_libraries(tensorflow_listener PRIVATE tensorflow_abi libxlact wire Threads::Threads)
+target_link_libraries(tensorflow_listener PRIVATE tensorflow_hooks libxlact Threads::Threads)
 target_link_options(tensorflow_listener PRIVATE LINKER:--exclude-libs,ALL,-z,nodelete)
 
-add_executable(tensorflow_probe probe.c)
+add_executable(tensorflow_probe probe/graph_checks.c probe/listener_check.c probe/main.c
+    probe/session.c)
 set_target_properties(tensorflow_probe PROPERTIES OUTPUT_NAME xlact-tensorflow-probe)
-target_link_libraries(tensorflow_probe PRIVATE tensorflow_abi)
+target_link_libraries(tensorflow_probe PRIVATE tensorflow_hooks)
 
 install(TARGETS tensorflow_listener tensorflow_probe DESTINATION ${destination})

@@ -1,53 +1,137 @@
 #include "client/tensorflow/attach.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "client/tensorflow/callers.h"
 #include "client/tensorflow/convert.h"
+#include "client/tensorflow/once.h"
+#include "client/tensorflow/passes.h"
 #include "client/tensorflow/self_check.h"
 
-static void *(*python_thread)(void);
+#define SKIP_VARIABLE "XLACT_TENSORFLOW_SKIP"
 
-/* A Python thread speaks for itself, even when it has no annotation and another thread has one. */
-static void receive(struct abi_listener *listener, enum message_kind kind, const uint8_t *bytes,
-                    size_t size)
+static void *(*python_thread)(void);
+static struct verdict verdicts[HOOKS];
+static char errors[HOOKS][2 * sizeof verdicts->failure]; /* empty for a hook that is attached */
+static _Atomic bool is_attached;
+
+static void announce_hooks(void)
 {
-    bool on_behalf = !python_thread() && !*xlact_annotation_get();
-    size_t mark = on_behalf ? callers_adopt() : 0;
-    convert_and_broadcast(kind, bytes, size);
-    if (on_behalf)
-        xlact_annotation_pop(mark);
+    static struct once once;
+    if (!is_attached || !once_claim(&once))
+        return;
+    for (size_t hook = 0; hook < HOOKS; hook++)
+        xlact_broadcast_hook(
+            &(struct xlact_hook_event){hooks[hook].name, *errors[hook] ? errors[hook] : NULL});
 }
 
-static struct verdict attach(int timeout_ms)
+/* A Python thread speaks for itself, even when it has no annotation and another thread has one. */
+static size_t adopt_annotation(void)
 {
-    static struct abi abi;
-    static struct abi_listener listener = {.abi = &abi, .receive = receive};
+    return python_thread() || *xlact_annotation_get() ? SIZE_MAX : callers_adopt();
+}
 
+/* A forked child announces the hooks with its first graph. */
+static void receive(struct listener *listener, enum message_kind kind, const uint8_t *bytes,
+                    size_t size)
+{
+    if (kind == MESSAGE_CLUSTERING)
+        announce_hooks();
+    size_t mark = adopt_annotation();
+    convert_and_broadcast(kind, bytes, size);
+    xlact_annotation_pop(mark);
+}
+
+void deliver_pass(const struct xlact_pass_event *pass)
+{
+    size_t mark = adopt_annotation();
+    xlact_broadcast_pass(pass);
+    xlact_annotation_pop(mark);
+}
+
+void deliver_registry(const struct xlact_registry_event *registry)
+{
+    xlact_broadcast_registry(registry);
+}
+
+void deliver_jit_level(const struct xlact_jit_level_event *level)
+{
+    announce_hooks();
+    xlact_broadcast_jit_level(level);
+}
+
+static bool is_skipped(enum hook_id hook)
+{
+    const char *name = hooks[hook].name;
+    for (const char *word = getenv(SKIP_VARIABLE) ?: ""; *word; word += strspn(word, ", ")) {
+        size_t length = strcspn(word, ", ");
+        if (length == strlen(name) && memcmp(word, name, length) == 0)
+            return true;
+        word += length;
+    }
+    return false;
+}
+
+static void check(int timeout_ms)
+{
     struct libraries libraries;
     int r = libraries_find(&libraries);
-    if (r < 0)
-        return verdict_failure(r == -ENOENT ? "it has loaded no libtensorflow_cc"
-                                            : "it needs too many libraries");
-    const char *missing = abi_resolve(&abi, libraries.handle);
-    if (missing)
-        return verdict_failure("it lacks %s", missing);
+    for (size_t hook = 0; hook < HOOKS; hook++)
+        if (is_skipped(hook))
+            verdicts[hook] = verdict_failure(SKIP_VARIABLE " names it");
+        else if (r < 0)
+            verdicts[hook] = verdict_failure(r == -ENOENT ? "it has loaded no libtensorflow_cc"
+                                                          : "it needs too many libraries");
+        else
+            verdicts[hook] = symbols_resolve(hooks[hook].symbols, libraries.handle);
+    self_check(&libraries, timeout_ms, verdicts);
+}
 
-    struct verdict verdict = self_check(&libraries, timeout_ms);
-    if (!*verdict.failure) {
-        callers_init();
-        listener.ok = verdict.ok;
-        abi_register(&listener);
+static void install(enum hook_id hook)
+{
+    static struct listener listener = {.receive = receive};
+    struct verdict *verdict = &verdicts[hook];
+    if (hook == HOOK_LISTENER) {
+        listener.ok = verdict->learned;
+        listener_register(&listener);
+    } else if (hook == HOOK_PASSES) {
+        passes_metadata_offset = verdict->learned;
     }
-    return verdict;
+    *verdict = symbols_divert(hooks[hook].symbols);
+}
+
+static void attach(enum hook_id hook)
+{
+    char *error = errors[hook];
+    const char *failure = verdicts[hook].failure;
+    if (is_skipped(hook))
+        snprintf(error, sizeof *errors, "%s; take it out of there to turn it on", failure);
+    else if (!*failure && hook == HOOK_REASONS && *errors[HOOK_LISTENER])
+        snprintf(error, sizeof *errors, "its facts travel with the listener's; mend that hook");
+    else if (!*failure)
+        install(hook);
+
+    if (*failure && !*error)
+        snprintf(error, sizeof *errors,
+                 "this TensorFlow build is not supported: %s. Try another version of TensorFlow "
+                 "or of xlact, or set " SKIP_VARIABLE "=%s to save the check",
+                 failure, hooks[hook].name);
 }
 
 const char *xlact_tensorflow_attach(void *(*interpreter_thread)(void), int timeout_ms)
 {
-    static struct verdict verdict;
     if (!python_thread) {
         python_thread = interpreter_thread;
-        verdict = attach(timeout_ms);
+        callers_init();
+        check(timeout_ms);
+        for (size_t hook = 0; hook < HOOKS; hook++)
+            attach(hook);
+        is_attached = true;
+        announce_hooks();
     }
-    return *verdict.failure ? verdict.failure : NULL;
+    const char *failure = verdicts[HOOK_LISTENER].failure;
+    return *failure && !is_skipped(HOOK_LISTENER) ? failure : NULL;
 }

@@ -12,12 +12,12 @@
 #include "base/hash.h"
 
 struct entry {
-    uint64_t ok, checksum;
+    uint64_t learned, checksum;
 };
 
-static uint64_t checksum(uint64_t identity, uint64_t ok)
+static uint64_t checksum(uint64_t identity, uint64_t learned)
 {
-    return XXH3_64bits_withSeed(&ok, sizeof ok, identity);
+    return XXH3_64bits_withSeed(&learned, sizeof learned, identity);
 }
 
 /* After su or sudo, a variable may still name the previous user's directory. */
@@ -41,7 +41,7 @@ static int locate(uint64_t identity, struct path *directory, struct path *file)
                ?: path_format(file, "%s/tensorflow-%016" PRIx64, directory->text, identity);
 }
 
-bool cache_read(uint64_t identity, status_word *ok)
+bool cache_read(uint64_t identity, uint64_t *learned)
 {
     struct path directory, file;
     if (locate(identity, &directory, &file) < 0 || !dirs_is_private(directory.text))
@@ -50,13 +50,13 @@ bool cache_read(uint64_t identity, status_word *ok)
     AUTO(close) int fd = open(file.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
     struct entry entry;
     if (fd < 0 || read(fd, &entry, sizeof entry) != sizeof entry ||
-        entry.checksum != checksum(identity, entry.ok))
+        entry.checksum != checksum(identity, entry.learned))
         return false;
-    *ok = (status_word)entry.ok;
+    *learned = entry.learned;
     return true;
 }
 
-void cache_write(uint64_t identity, status_word ok)
+void cache_write(uint64_t identity, uint64_t learned)
 {
     /* Writing past the limit raises SIGXFSZ. */
     struct rlimit limit;
@@ -70,7 +70,7 @@ void cache_write(uint64_t identity, status_word ok)
     AUTO(close) int fd = mkostemp(draft.text, O_CLOEXEC);
     if (fd < 0)
         return;
-    struct entry entry = {ok, checksum(identity, ok)};
+    struct entry entry = {learned, checksum(identity, learned)};
     if (write(fd, &entry, sizeof entry) != sizeof entry || rename(draft.text, file.text) < 0)
         unlink(draft.text);
 }

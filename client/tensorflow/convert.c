@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "client/lib/xlact.h"
 #include "client/tensorflow/names.h"
+#include "client/tensorflow/reasons.h"
 #include "proto/xla.pb-c.h"
 
 enum {
@@ -100,6 +101,7 @@ static bool broadcast_clustering(const ProtobufCMessage *base)
             .op_histogram_length = from->n_op_histogram,
         };
     }
+    AUTO(reasons_deinit) struct reasons reasons = reasons_take();
     xlact_broadcast_clustering(&(struct xlact_clustering){
         .global_jit_level = message->global_jit_level,
         .cpu_global_jit_enabled = message->cpu_global_jit_enabled,
@@ -110,6 +112,8 @@ static bool broadcast_clustering(const ProtobufCMessage *base)
         .unclustered_op_histogram = take_histogram(&free_ops, summary->unclustered_op_histogram,
                                                    summary->n_unclustered_op_histogram),
         .unclustered_op_histogram_length = summary->n_unclustered_op_histogram,
+        .exclusions = reasons.exclusions,
+        .exclusions_length = reasons.length,
     });
     return true;
 }

@@ -1,7 +1,7 @@
 /* From the bytes of TensorFlow's three messages to libxlact's events. Any thread. */
 #pragma once
 
-#include "client/tensorflow/abi.h"
+#include "client/tensorflow/listener.h"
 
 /*
  * Broadcasts exactly one event. Where `bytes` is NULL or does not decode, or memory is short, that

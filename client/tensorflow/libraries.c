@@ -2,12 +2,12 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/hash.h"
+#include "client/tensorflow/got.h"
 
 #define LIBRARY_PREFIX "libtensorflow_cc.so"
 
@@ -25,17 +25,6 @@ static int match_tensorflow(struct dl_phdr_info *info, size_t size, void *path)
     return 1;
 }
 
-/* The loader relocates this address only where the dynamic section is writable. */
-static const char *string_table(const struct link_map *map)
-{
-    for (const ElfW(Dyn) *entry = map->l_ld; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_STRTAB) {
-            ElfW(Addr) address = entry->d_un.d_ptr;
-            return (const char *)(address < map->l_addr ? address + map->l_addr : address);
-        }
-    return NULL;
-}
-
 static int visit(struct walk *walk, void *handle)
 {
     const struct link_map *map;
@@ -48,7 +37,7 @@ static int visit(struct walk *walk, void *handle)
         return -E2BIG;
     walk->seen[walk->n_seen++] = map;
 
-    const char *strings = string_table(map);
+    const char *strings = got_dynamic_table(map, DT_STRTAB);
     for (const ElfW(Dyn) *entry = map->l_ld; strings && entry->d_tag != DT_NULL; entry++) {
         if (entry->d_tag != DT_NEEDED)
             continue;

@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -15,18 +14,16 @@
 #include "base/clock.h"
 #include "base/dirs.h"
 #include "client/tensorflow/cache.h"
+#include "client/tensorflow/cxx.h"
+#include "client/tensorflow/probe/protocol.h"
 
 #define REAP_PATIENCE_NS NS_PER_S
 
-struct verdict verdict_failure(const char *format, ...)
-{
-    struct verdict verdict = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(verdict.failure, sizeof verdict.failure, format, arguments);
-    va_end(arguments);
-    return verdict;
-}
+/* The hooks that still lack a verdict. */
+struct inquiry {
+    struct verdict *verdicts;
+    unsigned open_mask;
+};
 
 static int locate_probe(struct path *path)
 {
@@ -37,7 +34,7 @@ static int locate_probe(struct path *path)
 }
 
 /* The probe's broadcasts must not show in the job's log, nor the job's Ctrl-C end the probe. */
-static int spawn_silenced(pid_t *pid, char **arguments, char **environment, int verdict_fd)
+static int spawn_silenced(pid_t *pid, char **arguments, char **environment, int report_fd)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -45,7 +42,7 @@ static int spawn_silenced(pid_t *pid, char **arguments, char **environment, int 
     posix_spawnattr_init(&attributes);
 
     int error = posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP)
-                    ?: posix_spawn_file_actions_adddup2(&actions, verdict_fd, PROBE_VERDICT_FD);
+                    ?: posix_spawn_file_actions_adddup2(&actions, report_fd, PROBE_REPORT_FD);
     for (int fd = STDIN_FILENO; !error && fd <= STDERR_FILENO; fd++)
         error = posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
     if (!error)
@@ -56,40 +53,54 @@ static int spawn_silenced(pid_t *pid, char **arguments, char **environment, int 
     return -error;
 }
 
-/* The job's other variables stay behind: they could make TensorFlow write dumps or logs. */
+/*
+ * The job's other variables stay behind: they could make TensorFlow write dumps or logs. The probe
+ * must not take the memory of the job's GPUs.
+ */
 static int spawn_probe(pid_t *pid, const char *probe, const struct libraries *libraries,
-                       int verdict_fd)
+                       unsigned hook_mask, int report_fd)
 {
-    char *arguments[LIBRARIES_MAX + 2] = {(char *)probe};
-    memcpy(arguments + 1, libraries->paths, libraries->count * sizeof *libraries->paths);
+    char mask[16];
+    snprintf(mask, sizeof mask, "%u", hook_mask);
+    char *arguments[LIBRARIES_MAX + 3] = {(char *)probe, mask};
+    memcpy(arguments + 2, libraries->paths, libraries->count * sizeof *libraries->paths);
 
     AUTO(free) char *search_path = NULL;
     if (asprintf(&search_path, "LD_LIBRARY_PATH=%s", getenv("LD_LIBRARY_PATH") ?: "") < 0) {
         search_path = NULL;
         return -ENOMEM;
     }
-    return spawn_silenced(pid, arguments, (char *[]){"XLACT_DISABLE=1", search_path, NULL},
-                          verdict_fd);
+    char *environment[] = {"CUDA_VISIBLE_DEVICES=-1", "HIP_VISIBLE_DEVICES=-1", search_path, NULL};
+    return spawn_silenced(pid, arguments, environment, report_fd);
 }
 
-/* Returns 0, -ETIMEDOUT, or -EPIPE if the probe ended without a verdict. */
-static int await_verdict(int fd, int timeout_ms, struct verdict *verdict)
+static void settle(struct inquiry *inquiry, uint32_t hook, struct verdict verdict)
+{
+    if (hook < HOOKS && inquiry->open_mask >> hook & 1) {
+        inquiry->verdicts[hook] = verdict;
+        inquiry->open_mask &= ~(1u << hook);
+    }
+}
+
+/* Returns 0, -ETIMEDOUT, or -EPIPE if the probe ended before its last report. */
+static int await_reports(struct inquiry *inquiry, int fd, int timeout_ms)
 {
     int64_t deadline_ns = monotonic_ns() + timeout_ms * NS_PER_MS;
-    for (int64_t left_ns; (left_ns = deadline_ns - monotonic_ns()) > 0;) {
+    for (int64_t left_ns; inquiry->open_mask && (left_ns = deadline_ns - monotonic_ns()) > 0;) {
         struct timespec left = timespec_of(left_ns);
         if (ppoll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, &left, NULL) <= 0)
             continue;
-        if (read(fd, verdict, sizeof *verdict) != sizeof *verdict)
+        struct probe_report report;
+        if (read(fd, &report, sizeof report) != sizeof report)
             return -EPIPE;
-        verdict->failure[sizeof verdict->failure - 1] = '\0';
-        return 0;
+        report.verdict.failure[sizeof report.verdict.failure - 1] = '\0';
+        settle(inquiry, report.hook, report.verdict);
     }
-    return -ETIMEDOUT;
+    return inquiry->open_mask ? -ETIMEDOUT : 0;
 }
 
 /*
- * Returns the signal that ended the probe, or 0. The job may ignore SIGCHLD or reap children
+ * Returns the probe's status, or 0. The job may ignore SIGCHLD or reap children
  * itself, so the pid is signalled only while it is known to be a child.
  */
 static int reap(pid_t pid)
@@ -100,37 +111,35 @@ static int reap(pid_t pid)
         kill(pid, SIGKILL);
         nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
     }
-    return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    return status;
 }
 
-static struct verdict run_probe(const char *probe, const struct libraries *libraries,
-                                int timeout_ms)
+/* Returns the verdict on the hooks that it leaves open. */
+static struct verdict run_probe(struct inquiry *inquiry, const char *probe,
+                                const struct libraries *libraries, int timeout_ms)
 {
     int fds[2];
     if (pipe2(fds, O_CLOEXEC) < 0)
         return verdict_failure("the self-check cannot start: %m");
-    AUTO(close) int verdict_fd = fds[0];
+    AUTO(close) int report_fd = fds[0];
     pid_t pid;
-    int r = spawn_probe(&pid, probe, libraries, fds[1]);
+    int r = spawn_probe(&pid, probe, libraries, inquiry->open_mask, fds[1]);
     close(fds[1]);
     if (r < 0)
         return verdict_failure("the self-check cannot start: %s: %s", probe, strerror(-r));
 
-    struct verdict verdict;
-    r = await_verdict(verdict_fd, timeout_ms, &verdict);
-    int signal = reap(pid);
+    r = await_reports(inquiry, report_fd, timeout_ms);
+    int status = reap(pid);
     if (r == -ETIMEDOUT)
         return verdict_failure("the self-check took over %g s; XLACT_SELF_CHECK_TIMEOUT sets that",
                                timeout_ms / 1000.0);
-    if (r < 0)
-        return verdict_failure("the self-check crashed%s%s", signal ? ": " : "",
-                               signal ? strsignal(signal) : "");
-    return verdict;
+    return verdict_crash(status);
 }
 
-struct verdict self_check(const struct libraries *libraries, int timeout_ms)
+static struct verdict inquire(struct inquiry *inquiry, const struct libraries *libraries,
+                              int timeout_ms)
 {
-    if (!ABI_IS_HANDLED)
+    if (!CXX_IS_HANDLED)
         return verdict_failure("only the calling convention of x86-64 is handled");
     struct path probe;
     if (locate_probe(&probe) < 0)
@@ -138,10 +147,26 @@ struct verdict self_check(const struct libraries *libraries, int timeout_ms)
 
     struct verdict verdict = {0};
     uint64_t identity = libraries_identity(libraries, probe.text);
-    if (identity && cache_read(identity, &verdict.ok))
-        return verdict;
-    verdict = run_probe(probe.text, libraries, timeout_ms);
-    if (identity && !*verdict.failure)
-        cache_write(identity, verdict.ok);
+    for (uint32_t hook = 0; identity && hook < HOOKS; hook++)
+        if (cache_read(identity + hook, &verdict.learned))
+            settle(inquiry, hook, verdict);
+
+    unsigned probed_mask = inquiry->open_mask;
+    if (probed_mask)
+        verdict = run_probe(inquiry, probe.text, libraries, timeout_ms);
+    probed_mask &= ~inquiry->open_mask;
+    for (uint32_t hook = 0; identity && hook < HOOKS; hook++)
+        if (probed_mask >> hook & 1 && !*inquiry->verdicts[hook].failure)
+            cache_write(identity + hook, inquiry->verdicts[hook].learned);
     return verdict;
+}
+
+void self_check(const struct libraries *libraries, int timeout_ms, struct verdict verdicts[HOOKS])
+{
+    struct inquiry inquiry = {verdicts};
+    for (uint32_t hook = 0; hook < HOOKS; hook++)
+        inquiry.open_mask |= (unsigned)!*verdicts[hook].failure << hook;
+    struct verdict rest = inquire(&inquiry, libraries, timeout_ms);
+    for (uint32_t hook = 0; hook < HOOKS; hook++)
+        settle(&inquiry, hook, rest);
 }

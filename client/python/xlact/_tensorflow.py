@@ -1,4 +1,4 @@
-"""Attaches the C listener to TensorFlow, and tells it which calls are in progress."""
+"""Attaches the C hooks to TensorFlow, and tells them which calls are in progress."""
 
 from __future__ import annotations
 
@@ -113,7 +113,8 @@ def attach(tensorflow: ModuleType) -> None:
     if failure:
         _frameworks.say(
             f"this TensorFlow build ({version or 'no version'}) is not supported: "
-            f"{failure.decode(errors='replace')}. The job runs unrecorded."
+            f"{failure.decode(errors='replace')}. The job runs; "
+            "its compilations and remarks go unrecorded."
         )
         return
     calls = _Calls(path)

@@ -1,0 +1,66 @@
+/*
+ * C++ values as libstdc++ and the Itanium ABI lay them out. A function that returns one takes a
+ * hidden pointer to it as its first argument. No compiler checks any of this, so the probe does.
+ */
+#pragma once
+
+#include <protobuf-c/protobuf-c.h>
+#include <stdbool.h>
+
+/* AArch64 passes the hidden pointer in x8. */
+#ifdef __x86_64__
+#define CXX_IS_HANDLED true
+#else
+#define CXX_IS_HANDLED false
+#endif
+
+/* An absl::Status is one word. Which word means OK depends on the version of abseil. */
+typedef uintptr_t status_word;
+
+struct cxx_string {
+    const char *text; /* ends in a NUL */
+    size_t length;
+    char storage[16];
+};
+
+/* `const std::string &` in a mangled name. */
+#define CXX_STRING_REFERENCE "RKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+
+struct cxx_vector {
+    void *begin, *end, *capacity;
+};
+
+/* An std::unordered_set<std::string>. */
+struct cxx_set {
+    void *buckets;
+    size_t n_buckets;
+    const struct cxx_set_node {
+        const struct cxx_set_node *next;
+        struct cxx_string value;
+    } * first;
+    size_t length;
+};
+
+static inline size_t cxx_vector_bytes(const struct cxx_vector *vector)
+{
+    return (uintptr_t)vector->end - (uintptr_t)vector->begin;
+}
+
+/* For a `const std::string &` parameter. It borrows `text`. */
+struct cxx_string cxx_string_of(const char *text);
+
+typedef size_t cxx_byte_size(const void *message);
+
+/* The entry that the two functions below need in their caller's table of symbols. */
+extern bool (*cxx_serialize_to)(const void *message, void *bytes, int size);
+#define CXX_SERIALIZE "_ZNK6google8protobuf11MessageLite16SerializeToArrayEPvi", &cxx_serialize_to
+
+/* The bytes of one of TensorFlow's messages, to be freed, or NULL. */
+uint8_t *cxx_serialize(const void *message, cxx_byte_size *byte_size, size_t *size);
+
+/* The same as a message of ours, or NULL. */
+void *cxx_convert(const void *message, cxx_byte_size *byte_size,
+                  const ProtobufCMessageDescriptor *type);
+
+/* For `AUTO(cxx_converted)`. */
+void cxx_converted_at(void *variable);

@@ -1,0 +1,27 @@
+/* The ways into TensorFlow. Each is checked alone, and works or fails without the others. */
+#pragma once
+
+#include "client/lib/xlact/compiler.h"
+#include "client/tensorflow/symbols.h"
+
+enum hook_id {
+    HOOK_LISTENER,
+    HOOK_PASSES,
+    HOOK_REGISTRY,
+    HOOK_JIT_LEVEL,
+    HOOK_REASONS,
+    HOOKS,
+};
+
+extern const struct hook {
+    const char *name;
+    struct symbol *symbols;
+} hooks[HOOKS];
+
+/*
+ * Where the hooks deliver, on any of TensorFlow's threads. The library that the job loads defines
+ * these to record what they get, and the probe to judge it.
+ */
+void deliver_pass(const struct xlact_pass_event *pass);
+void deliver_registry(const struct xlact_registry_event *registry);
+void deliver_jit_level(const struct xlact_jit_level_event *level);
