@@ -293,6 +293,11 @@ int server_open(struct server *server, const struct server_options *options, str
 
 void server_close(struct server *server)
 {
+    /* The handlers go before the store does, and a second signal must not cut that short. */
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+
     while (server->connections)
         connection_free(server->connections);
     struct event *events[] = {server->accepting, server->alarm, server->signals[0],

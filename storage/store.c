@@ -110,6 +110,8 @@ static int connect_to_file(struct store *store, int flags, struct file_header *h
         sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){1});
         sqlite3_busy_timeout(db->handle, READER_PATIENCE_MS);
     }
+    /* Without it, a damaged page can end a range early and pass for a shorter answer. */
+    db_script(db, "PRAGMA cell_size_check = ON");
     *header = (struct file_header){db_value(db, "SELECT count(*) FROM sqlite_schema") > 0,
                                    db_value(db, "PRAGMA application_id"),
                                    db_value(db, "PRAGMA user_version")};

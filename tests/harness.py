@@ -126,7 +126,9 @@ class Client:
         return json_lines(self.xlact("query", "-o", "json", *filters).stdout)
 
     def counts(self, field, *filters):
-        return {total[field]: total["count"] for total in self.events("--count-by", field, *filters)}
+        return {
+            total[field]: total["count"] for total in self.events("--count-by", field, *filters)
+        }
 
     def status(self, status=0):
         return json.loads(self.xlact("status", "-o", "json", status=status).stdout)
@@ -194,6 +196,16 @@ class Daemon(Client):
     def size_bytes(self):
         return sum(os.path.getsize(f"{self.db}{suffix}") for suffix in ("", "-wal", "-shm"))
 
+    def assert_numbered_once(self, count, condition="TRUE"):
+        """The events are the compilations numbered 1 to `count`, in that order."""
+        self.xlact("sync")
+        stored = self.sql(f"SELECT compile_count FROM events WHERE {condition} ORDER BY id")
+        misplaced = next((i for i, (number,) in enumerate(stored, 1) if number != i), None)
+        assert (len(stored), misplaced) == (count, None)
+
+    def stored_bytes(self):
+        return b"".join(Path(f"{self.db}{suffix}").read_bytes() for suffix in ("", "-wal"))
+
     def user(self, uid, groups=()):
         return Client(self.machine, uid, groups, XLACT_SOCKET=self.socket)
 
@@ -224,8 +236,19 @@ class Machine:
             "TZ": "UTC",
         }
 
-    def daemon(self, *flags, **options):
-        return Daemon(self, *flags, **options).launch()
+    def daemon(self, *flags, wrapper=(), **options):
+        return Daemon(self, *flags, **options).launch(*wrapper)
+
+    def compile(self, *arguments, compiler="cc"):
+        """Builds a program as a user would, from the installed tree alone."""
+        env = {**self.env, "PKG_CONFIG_PATH": f"{self.prefix}/lib/pkgconfig"}
+        query = ["pkg-config", "--cflags", "--libs", "xlact"]
+        flags = subprocess.check_output(query, env=env, text=True).split()
+        flags += [f"-fsanitize={SANITIZERS}"] if SANITIZERS else []
+        program = self.directory / "program"
+        command = [compiler, "-Wall", "-Wextra", "-Werror", "-pthread", *arguments, *flags]
+        subprocess.run([*command, "-o", program], cwd=self.directory, check=True)
+        return program
 
     def stop_personal_daemons(self):
         """Each was started by a command of this test, and is known by the socket that it made."""

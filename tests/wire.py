@@ -1,5 +1,6 @@
 """A client written from docs/protocol.md alone, to say what libxlact and xlact never would."""
 
+import contextlib
 import os
 import socket
 import struct
@@ -9,6 +10,7 @@ from harness import TIMEOUT_S
 
 WELCOME, REFUSAL, ACK, COLUMNS, ROW, PROGRESS, NOTICE, STATUS, DONE = range(1, 10)
 COMPILATION, REMARK, CLUSTERING = 3, 4, 5
+PASS, REGISTRY, JIT_LEVEL, HOOK = range(11, 15)
 PRODUCER, QUERY, STATUS_REQUEST, SYNC, VACUUM = range(3, 8)
 
 
@@ -58,6 +60,10 @@ def event(body, message, time_s=None, more=b""):
     return frame(fixed64(1, time_ns) + field(body, message) + more)
 
 
+def details(name):
+    return field(2, field(1, name))
+
+
 def compilation(name, count=1, **options):
     return event(COMPILATION, field(1, name) + field(2, count) + field(3, 1000), **options)
 
@@ -80,20 +86,28 @@ def parse(message):
 
     while position < len(message):
         number, wire_type = divmod(take_varint(), 8)
-        fields[number] = take_varint() if wire_type == 0 else take(take_varint() if wire_type == 2 else 8)
+        fields[number] = (
+            take_varint() if wire_type == 0 else take(take_varint() if wire_type == 2 else 8)
+        )
     return fields
+
+
+@contextlib.contextmanager
+def acting_as(uid):
+    own = os.geteuid()
+    os.seteuid(uid)
+    try:
+        yield
+    finally:
+        os.seteuid(own)
 
 
 class Connection(socket.socket):
     def __init__(self, daemon, data=b"", uid=None, fds=()):
         super().__init__(socket.AF_UNIX)
         self.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", TIMEOUT_S, 0))
-        own = os.geteuid()
-        os.seteuid(own if uid is None else uid)
-        try:
+        with acting_as(os.geteuid() if uid is None else uid):
             self.connect(str(daemon.socket))
-        finally:
-            os.seteuid(own)
         self.settimeout(TIMEOUT_S)
         if fds:
             data = data[socket.send_fds(self, [data], fds) :]

@@ -14,7 +14,7 @@
 
 static const char *name = "step";
 static int32_t own_count, *sent = &own_count; /* raised as each broadcast returns */
-static int64_t pace_ns, timer_ns;
+static int64_t pace_ns, started_ns;
 static volatile sig_atomic_t told_to_stop;
 
 static long number(const char *text)
@@ -96,6 +96,16 @@ static void wait_for_line(const char *unused)
     (void)!fgets(line, sizeof line, stdin);
 }
 
+/* Since its start, this thread has neither run nor waited for a processor for so many seconds. */
+static void print_time_asleep(const char *unused)
+{
+    char line[64];
+    FILE *statistics = fopen("/proc/thread-self/schedstat", "re");
+    CHECK(statistics && fgets(line, sizeof line, statistics) && fclose(statistics) == 0);
+    int64_t awake_ns = number(line) + number(strchr(line, ' '));
+    printf("%.6f\n", (double)(monotonic_ns() - started_ns - awake_ns) / NS_PER_S);
+}
+
 #define STEP(function, body)                \
     static void function(const char *value) \
     {                                       \
@@ -108,8 +118,6 @@ STEP(pop, xlact_annotation_pop(0))
 STEP(set_pace, pace_ns = number(value) * NS_PER_US)
 STEP(flush, printf("%d\n", xlact_flush((int)number(value))))
 STEP(print_sent, printf("%d\n", *sent))
-STEP(print_time, printf("%.6f\n", (double)(monotonic_ns() - timer_ns) / NS_PER_S))
-STEP(start_timer, timer_ns = monotonic_ns())
 STEP(describe, CHECK(xlact_describe_process(&(struct xlact_process){value, "toy", "1.0"}) == 0))
 STEP(die, raise(SIGKILL))
 STEP(leave, _exit(EXIT_SUCCESS))
@@ -132,8 +140,7 @@ static const struct {
     {"pace_us", set_pace},
     {"flush", flush},
     {"sent", print_sent},
-    {"timer", start_timer},
-    {"time", print_time},
+    {"asleep", print_time_asleep},
     {"describe", describe},
     {"kill", die},
     {"_exit", leave},
@@ -143,6 +150,7 @@ static const struct {
 
 int main(int argc, char **argv)
 {
+    started_ns = monotonic_ns();
     setvbuf(stdout, NULL, _IOLBF, 0);
     signal(SIGUSR1, on_stop);
     for (int i = 1; i < argc; i++) {
