@@ -7,9 +7,15 @@ import sys
 import textwrap
 from pathlib import Path
 
+import pytest
+from harness import SANITIZERS, TIMEOUT_S
+
 HERE = Path(__file__).parent
 PYTHON = os.environ.get("XLACT_TEST_PYTHON") or sys.executable
-TIMEOUT_S = 120
+HOOKS = ("listener", "passes", "registry", "jit_level", "reasons")
+
+# TSan cannot see TensorFlow's own locks. ASan and UBSan run on it.
+ON_REAL_TENSORFLOW = [pytest.mark.unsanitized] if "thread" in SANITIZERS else []
 
 # Makes TensorFlow log a line for each event that it broadcasts.
 ORACLE_ENVIRONMENT = {
@@ -40,6 +46,29 @@ def annotations(events):
     return [(event.get("name"), event.get("annotation", "")) for event in events]
 
 
+def hook_errors(daemon):
+    """Of a single process."""
+    events = daemon.events("--kind", "hook")
+    assert tuple(event["name"] for event in events) == HOOKS
+    return {event["name"]: event.get("error") for event in events}
+
+
+def sanitizer_environment(environment):
+    """Python is not built with a sanitizer, so its runtime is preloaded. Python itself leaks."""
+    runtimes = {"address": "libasan.so", "thread": "libtsan.so"}
+    for name in runtimes.keys() & SANITIZERS.split(","):
+        # ASan finds the C++ runtime only if it is there from the start.
+        preloaded = [
+            subprocess.check_output(["cc", f"-print-file-name={library}"], text=True).strip()
+            for library in (runtimes[name], "libstdc++.so")
+        ]
+        return {
+            "LD_PRELOAD": " ".join(preloaded),
+            "ASAN_OPTIONS": environment["ASAN_OPTIONS"] + ":detect_leaks=0",
+        }
+    return {}
+
+
 class Jobs:
     """Runs Python in a directory of its own, with a cache of its own."""
 
@@ -49,6 +78,7 @@ class Jobs:
         self.cache = directory / "cache" / "xlact"
         self.env = {**environment, "XDG_CACHE_HOME": str(self.cache.parent)}
         self.env.pop("PYTHONPATH", None)
+        self.env.update(sanitizer_environment(environment))
 
     @property
     def package_path(self):
@@ -77,6 +107,9 @@ class Jobs:
         assert done.returncode == status, done.stderr
         return done
 
+    def compile(self, library, *arguments):
+        subprocess.run(["cc", "-shared", "-fPIC", *arguments, "-o", library], check=True)
+
     def alone(self, *arguments, **options):
         return self.execute([PYTHON, *arguments], **options)
 
@@ -100,8 +133,7 @@ class Jobs:
         log = self.directory / "loads"
         settings = [f"-DFAULT={fault}", f"-DOK_WORD={ok_word}", f'-DLOAD_LOG="{log}"', *flags]
         source = HERE / "fake_tensorflow/listener_list.c"
-        library = package / "libtensorflow_cc.so.2"
-        subprocess.run(["cc", "-shared", "-fPIC", source, *settings, "-o", library], check=True)
+        self.compile(package / "libtensorflow_cc.so.2", source, *settings)
 
     def fake_tensorflow_pids(self):
         """The processes that have loaded it, jobs and probes alike."""

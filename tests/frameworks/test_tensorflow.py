@@ -2,10 +2,11 @@
 
 import json
 import re
-import subprocess
 
 import pytest
-from jobs import HERE, ORACLE_ENVIRONMENT, PYTHON, TIMEOUT_S, logged_counts, stored_counts
+from jobs import HERE, ON_REAL_TENSORFLOW, ORACLE_ENVIRONMENT, PYTHON, logged_counts, stored_counts
+
+pytestmark = ON_REAL_TENSORFLOW
 
 WORKLOADS = sorted((HERE / "workloads").glob("tf_*.py"))
 
@@ -25,15 +26,31 @@ def test_the_stored_counts_equal_tensorflows_own_log(jobs, daemon, workload):
         assert len(compilations) == len(expected["causes"])
 
 
-def without_log_prefixes(stderr):
-    """TensorFlow starts each line of its log with the time, and some with the thread."""
-    return re.sub(r"^([IWEF]\d{4} [\d:. ]+|[\d:. -]+: )", "", stderr, flags=re.MULTILINE)
+def test_tail_prints_the_remarks_while_the_job_still_runs(jobs, daemon):
+    tail = daemon.tail("--kind", "remark")
+    scripts = HERE / "scripts/paused.py", HERE / "workloads/tf_remarks.py"
+    with (jobs.directory / "log").open("w") as log:
+        job = daemon.start(*jobs.xlact_run, PYTHON, *scripts, env=jobs.env, stderr=log)
+    assert {(event["warning"], event["name"]) for event in (tail.event() for _ in range(4))} == {
+        ("INACCURATE_OPERATION", "Svd"),
+        ("SLOW_OPERATION", "MatrixInverse"),
+        ("UNIMPLEMENTED_OPERATION", "cluster_2"),
+        ("MEGAMORPHIC_FUNCTION", "cluster_3"),
+    }
+    assert job.poll() is None
+    job.finish()
+
+
+def without_chance(stderr):
+    """TensorFlow logs times, threads and addresses, and ends some lines with a space at random."""
+    varying = r"^([IWEF]\d{4} [\d:. ]+|[\d:. -]+: )|0x[0-9a-f]+| +$"
+    return re.sub(varying, "", stderr, flags=re.MULTILINE)
 
 
 def test_the_jobs_output_and_status_are_its_own_with_the_daemon_present_or_absent(jobs, daemon):
     def outcome(run, **variables):
         done = run(HERE / "scripts/tf_noisy.py", status=1, **variables)
-        return done.stdout, re.sub(r"0x[0-9a-f]+", "", without_log_prefixes(done.stderr))
+        return done.stdout, without_chance(done.stderr)
 
     alone = outcome(jobs.alone)
     assert alone[0].startswith("[1.0, 2.23") and "InvalidArgumentError" in alone[1]
@@ -67,5 +84,7 @@ def test_scopes_reach_the_compilations_that_they_cause(jobs, daemon):
         "in_a_session": "session",
     }
     assert clusters[0]["tid"] != clusters[0]["pid"], "it was not compiled on a pool thread"
+    passes = daemon.events("--kind", "pass")
+    assert {p.get("annotation") for p in passes if "cluster_" in p["module"]} == {"train::step"}
     clusterings = daemon.events("--kind", "clustering")
     assert [event.get("annotation") for event in clusterings if "Lgamma" in str(event)] == ["p"]

@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from jobs import HERE, HOOKS, hook_errors
 
 JOB = """
     import sys
@@ -23,6 +24,7 @@ def assert_refused(done, daemon, reason):
     assert line.startswith("xlact: this TensorFlow build (9.9.9) is not supported")
     assert reason in line
     assert daemon.events() == []
+    assert reason in hook_errors(daemon)["listener"]
 
 
 @pytest.mark.parametrize("ok_word", [0, 1])
@@ -74,6 +76,48 @@ def test_a_probe_that_hangs_is_ended(jobs, daemon):
     assert_refused(done, daemon, "over 0.3 s")
 
 
+def test_a_build_with_a_listener_alone_says_what_each_other_hook_lacks(jobs, daemon):
+    jobs.fake_tensorflow()
+    assert jobs.recorded(jobs.write(JOB), status=7).stderr == ""
+    errors = hook_errors(daemon)
+    assert errors.pop("listener") is None
+    for hook, error in errors.items():
+        assert "it lacks _ZN" in error and f"XLACT_TENSORFLOW_SKIP={hook}" in error
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"),
+    [
+        (["-DON_RUN=raise(SIGTRAP)"], "crashed"),
+        (["-DON_RUN=pause()"], "over 3 s"),
+        (["-DON_RUN=_exit(1)"], "ended early"),
+        (["-DON_RUN="], "out of the hook's sight"),
+        (["-DON_RUN=", "-fno-plt", "-Wl,-z,relro,-z,now"], "out of the hook's sight"),
+        (["-DON_RUN=", "-Wl,-Bsymbolic"], "inlined"),
+    ],
+    ids=["crashes", "hangs", "exits", "unreached", "unreached, read-only", "bound locally"],
+)
+def test_a_hook_that_fails_its_check_leaves_the_listener_working(jobs, daemon, flags, reason):
+    jobs.fake_tensorflow(HERE / "fake_tensorflow/hollow_graphs.c", *flags)
+    done = jobs.recorded(jobs.write(JOB), status=7, XLACT_SELF_CHECK_TIMEOUT=3)
+    assert (done.stdout, done.stderr) == ("trained\n", "")
+    assert names(daemon) == ["step"]
+    assert reason in hook_errors(daemon)["jit_level"]
+    assert len(list(jobs.cache.iterdir())) == 1
+
+
+def test_hooks_that_are_skipped_are_not_even_checked(jobs, daemon):
+    jobs.fake_tensorflow(fault="CRASHES")
+    assert probes_run_by(jobs, XLACT_TENSORFLOW_SKIP=",".join(HOOKS)) == 0
+    assert all("XLACT_TENSORFLOW_SKIP names it" in error for error in hook_errors(daemon).values())
+
+
+def test_only_a_hooks_whole_name_skips_it(jobs, daemon):
+    jobs.fake_tensorflow()
+    assert probes_run_by(jobs, XLACT_TENSORFLOW_SKIP=",listen, listeners,,") == 1
+    assert names(daemon) == ["step"]
+
+
 @pytest.mark.parametrize(
     "habit",
     [
@@ -98,9 +142,7 @@ def test_the_jobs_signals_and_descriptors_do_not_upset_the_check(jobs, daemon, h
 def test_a_dependency_that_only_the_job_can_find_reaches_the_probe(jobs, daemon):
     dependency = jobs.directory / "libelsewhere.so"
     source = jobs.write("int elsewhere;", "elsewhere.c")
-    jobs.execute(
-        ["cc", "-shared", "-fPIC", source, "-Wl,-soname,libelsewhere.so", "-o", dependency]
-    )
+    jobs.compile(dependency, source, "-Wl,-soname,libelsewhere.so")
     jobs.fake_tensorflow("-Wl,--no-as-needed", dependency)
     job = f"""
         import ctypes

@@ -42,7 +42,7 @@ static void flush_all(void)
 {
     for (size_t i = 0; i < n_listeners; i++) {
         if (FAULT == CRASHES_AT_EXIT)
-            raise(SIGSEGV);
+            raise(SIGTRAP);
         listeners[i]->vtable->flush(listeners[i]);
     }
 }
@@ -83,7 +83,7 @@ void add(struct listener **listener)
     for (int fd = STDOUT_FILENO; FAULT != NONE && fd <= STDERR_FILENO; fd++)
         dprintf(fd, "noise that the job's output must not show\n");
     if (FAULT == CRASHES)
-        raise(SIGSEGV);
+        raise(SIGTRAP);
     if (FAULT == EXITS)
         exit(0);
     while (FAULT == HANGS)
