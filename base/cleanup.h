@@ -8,7 +8,7 @@
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 /* `AUTO(scan_free) struct scan *scan` needs one DEFINE_AUTO(struct scan *, scan_free). */
-#define AUTO(destructor) __attribute__((cleanup(destructor##_at)))
+#define AUTO(destructor) __attribute__((cleanup(destructor##_at), unused))
 
 #define DEFINE_AUTO(type, destructor)                                          \
     __attribute__((unused)) static inline void destructor##_at(type *variable) \

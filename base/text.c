@@ -9,7 +9,7 @@
 
 size_t text_clean(char *out, const uint8_t *in, size_t size, size_t limit)
 {
-    const uint8_t *end = in + size;
+    const uint8_t *end = size ? in + size : in; /* empty text may be NULL */
     size_t length = 0;
     while (in < end && length < limit) {
         if (*in > 0 && *in < 0x80) {

@@ -1,0 +1,11 @@
+if(NOT XLACT_SANITIZE MATCHES fuzzer-no-link)
+    return()
+endif()
+
+add_custom_target(fuzzers)
+foreach(name buffer filters frames replies spool times)
+    add_executable(fuzz_${name} ${name}.c)
+    target_link_libraries(fuzz_${name} PRIVATE cli server)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers fuzz_${name})
+endforeach()

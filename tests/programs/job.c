@@ -14,7 +14,7 @@
 
 static const char *name = "step";
 static int32_t own_count, *sent = &own_count; /* raised as each broadcast returns */
-static int64_t pace_ns, started_ns;
+static int64_t pace_ns, pace_group, started_ns;
 static volatile sig_atomic_t told_to_stop;
 
 static long number(const char *text)
@@ -31,8 +31,8 @@ static void emit_one(const char *as)
 {
     CHECK(broadcast_numbered(as, *sent + 1) == 0);
     __atomic_store_n(sent, *sent + 1, __ATOMIC_RELEASE);
-    if (pace_ns && *sent % 10 == 0) {
-        struct timespec pause = timespec_of(10 * pace_ns);
+    if (pace_ns && *sent % pace_group == 0) {
+        struct timespec pause = timespec_of(pace_group * pace_ns);
         nanosleep(&pause, NULL);
     }
 }
@@ -89,6 +89,13 @@ static void count_in_file(const char *path)
     CHECK(sent != MAP_FAILED);
 }
 
+/* A sleep cannot be much under a millisecond, so a quicker pace goes in groups. */
+static void set_pace(const char *pace_us)
+{
+    pace_ns = number(pace_us) * NS_PER_US;
+    pace_group = pace_ns < NS_PER_MS ? 10 : 1;
+}
+
 static void wait_for_line(const char *unused)
 {
     char line[8];
@@ -115,7 +122,6 @@ static void print_time_asleep(const char *unused)
 STEP(set_name, name = value)
 STEP(push, xlact_annotation_push(value))
 STEP(pop, xlact_annotation_pop(0))
-STEP(set_pace, pace_ns = number(value) * NS_PER_US)
 STEP(flush, printf("%d\n", xlact_flush((int)number(value))))
 STEP(print_sent, printf("%d\n", *sent))
 STEP(describe, CHECK(xlact_describe_process(&(struct xlact_process){value, "toy", "1.0"}) == 0))

@@ -1,0 +1,3 @@
+add_unit_test(annotations libxlact)
+add_unit_test(listeners libxlact)
+add_unit_test(spellings base)
