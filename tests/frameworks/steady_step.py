@@ -2,15 +2,20 @@
 
 Usage: python steady_step.py XLACT [--rounds N]
 
-`xlact run` finds its daemon as usual. turns.py says how the jobs are compared.
+A machine drifts by more than 1% between runs, so the jobs stay alive side by side on one CPU and
+take short turns. A ratio is the median over all turns. Each round starts fresh processes, because
+one process can be luckier than another in its memory layout. `xlact run` finds its daemon as usual.
 """
 
+import argparse
 import contextlib
 import json
+import os
+import random
+import statistics
+import subprocess
 import sys
 import time
-
-import turns
 
 TURNS = 150
 STEPS_A_TURN = 25
@@ -18,6 +23,7 @@ STEPS_A_TURN = 25
 
 def serve(annotated):
     """The job: a small training step, so that any cost per call weighs heavily."""
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     import tensorflow as tf
 
     weights = tf.Variable(tf.ones((64, 64)) / 64)
@@ -38,24 +44,52 @@ def serve(annotated):
             print((time.perf_counter_ns() - start_ns) / STEPS_A_TURN / 1000, flush=True)
 
 
+def take_turn(job):
+    print(file=job.stdin, flush=True)
+    answer = job.stdout.readline()
+    if not answer:
+        sys.exit(f"steady_step: this job ended early: {' '.join(job.args)}")
+    return float(answer)
+
+
+def measure_round(xlact, steps_us):
+    job = [sys.executable, __file__, xlact, "--serve"]
+    commands = {
+        "alone": [*job, "plain"],
+        "xlact": [xlact, "run", "--", *job, "plain"],
+        "annotated": [xlact, "run", "--", *job, "annotated"],
+    }
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with contextlib.ExitStack() as stack:
+        jobs = {
+            name: stack.enter_context(subprocess.Popen(command, text=True, **pipes))
+            for name, command in commands.items()
+        }
+        for warming in [*jobs.values()] * 10:
+            take_turn(warming)
+        for _ in range(TURNS):
+            for name in random.sample(list(jobs), len(jobs)):
+                steps_us.setdefault(name, []).append(take_turn(jobs[name]))
+
+
 def main():
-    options = turns.parse_options(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("xlact", help="the path of the xlact command")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--serve", choices=["plain", "annotated"], help=argparse.SUPPRESS)
+    options = parser.parse_args()
     if options.serve:
         serve(options.serve == "annotated")
         return
 
-    job = [sys.executable, __file__, options.xlact, "--serve"]
-    commands = {
-        "alone": [*job, "plain"],
-        "xlact": [options.xlact, "run", "--", *job, "plain"],
-        "annotated": [options.xlact, "run", "--", *job, "annotated"],
-    }
-    times_us = turns.measure(commands, options.rounds, TURNS)
-    ratios = {
-        "ratio": turns.ratio(times_us["xlact"], times_us["alone"]),
-        "annotated_ratio": turns.ratio(times_us["annotated"], times_us["alone"]),
-    }
-    print(json.dumps(turns.medians(times_us) | ratios))
+    steps_us = {}
+    for _ in range(options.rounds):
+        measure_round(options.xlact, steps_us)
+    result = {f"{name}_us": round(statistics.median(us), 2) for name, us in steps_us.items()}
+    for key, name in (("ratio", "xlact"), ("annotated_ratio", "annotated")):
+        ratios = [us / alone for us, alone in zip(steps_us[name], steps_us["alone"])]
+        result[key] = round(statistics.median(ratios), 4)
+    print(json.dumps(result))
 
 
 if __name__ == "__main__":
