@@ -23,6 +23,10 @@ if(XLACT_SANITIZE)
     add_compile_options(-fsanitize=${XLACT_SANITIZE} -fno-sanitize-recover=all
         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${XLACT_SANITIZE})
+elseif(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+    # An event crosses many small files, in the job and in the daemon.
+    include(CheckIPOSupported)
+    check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
 endif()
 
 # The installed parts find each other by relative paths, so the tree works wherever it is put.

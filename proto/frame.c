@@ -9,11 +9,6 @@ uint8_t *frame_close_long(uint8_t *content, size_t size)
     for (size_t rest = size >> 7; rest; rest >>= 7)
         extra++;
     memmove(content + extra, content, size);
-
-    uint8_t *out = content - 1;
-    size_t rest = size;
-    for (; rest >= 0x80; rest >>= 7)
-        *out++ = (uint8_t)(rest | 0x80);
-    *out = (uint8_t)rest;
+    frame_put_varint(content - 1, size);
     return content + extra + size;
 }

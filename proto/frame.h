@@ -19,10 +19,15 @@ enum {
     FRAME_FIELD_MAX_BYTES = 5, /* the tag and length of a nested message */
 };
 
-/* The numbers of the fields that are written as envelopes. */
+/* The numbers of the fields that are written without protobuf-c. */
 enum frame_field {
     FRAME_TIME = 1,
     FRAME_DETAILS = 2,
+    COMPILATION_CLUSTER_NAME = 1,
+    COMPILATION_COUNT = 2,
+    COMPILATION_TIME = 3,
+    COMPILATION_CUMULATIVE_TIME = 4,
+    COMPILATION_USED_CACHE = 5,
     DETAILS_EXCLUSIONS = 5,
     CLUSTERING_SUMMARY = 3,
     SUMMARY_CLUSTERS = 3,
@@ -67,6 +72,21 @@ static inline uint8_t *frame_put_time(uint8_t *out, int64_t time_ns)
     return mempcpy(out + 1, &value, sizeof value);
 }
 
+static inline uint8_t *frame_put_varint(uint8_t *out, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        *out++ = (uint8_t)(number | 0x80);
+    *out = (uint8_t)number;
+    return out + 1;
+}
+
+/* An int32, an int64 or a bool, left out if 0. `field` is below 16. */
+static inline uint8_t *frame_put_number(uint8_t *out, unsigned field, int64_t number)
+{
+    *out = (uint8_t)(field << 3 | PROTOBUF_C_WIRE_TYPE_VARINT);
+    return number ? frame_put_varint(out + 1, (uint64_t)number) : out;
+}
+
 /* Opens a nested message, whose content starts at the result. `field` is below 16. */
 static inline uint8_t *frame_open(uint8_t *out, unsigned field)
 {
@@ -83,6 +103,12 @@ static inline uint8_t *frame_close(uint8_t *content, uint8_t *end)
         return frame_close_long(content, size);
     content[-1] = (uint8_t)size;
     return end;
+}
+
+static inline uint8_t *frame_put_bytes(uint8_t *out, unsigned field, ProtobufCBinaryData bytes)
+{
+    uint8_t *content = frame_open(out, field);
+    return bytes.len ? frame_close(content, mempcpy(content, bytes.data, bytes.len)) : out;
 }
 
 static inline uint8_t *frame_put_fields(uint8_t *out, const ProtobufCMessage *message)

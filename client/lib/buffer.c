@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 #include "base/cleanup.h"
@@ -10,7 +11,8 @@
 
 enum {
     CHUNK_BYTES = 64 << 10, /* a chunk takes no more frames once it has this many */
-    PREAMBLE_BYTES = 48,    /* a Chunk frame, and a Scope frame less its annotation */
+    WARM_AHEAD_BYTES = 2 << 20,
+    PREAMBLE_BYTES = 48, /* a Chunk frame, and a Scope frame less its annotation */
 };
 
 /* The daemon may read the header at any moment, and after the process is killed. */
@@ -50,6 +52,7 @@ static void move_to(struct buffer *buffer, void *memory)
     buffer->header = memory;
     buffer->data = (uint8_t *)memory + BUFFER_DATA_OFFSET;
     buffer->open = NULL;
+    buffer->warm_bytes = 0;
 }
 
 int buffer_init(struct buffer *buffer)
@@ -201,6 +204,21 @@ void buffer_announce_drops(struct buffer *buffer)
     const uint8_t *out = buffer->announced_seq < buffer->next_seq ? begin_frames(buffer, 0) : NULL;
     if (out)
         end_frames(buffer, out);
+}
+
+struct iovec buffer_take_cold(struct buffer *buffer)
+{
+    uint32_t end = buffer->open ? buffer->open->end / CHUNK_BYTES * CHUNK_BYTES : 0;
+    uint32_t start = MAX(end, buffer->warm_bytes);
+    buffer->warm_bytes = MAX(start, MIN(end + MIN(4 * end, WARM_AHEAD_BYTES), BUFFER_DATA_BYTES));
+    return (struct iovec){buffer->data + start, buffer->warm_bytes - start};
+}
+
+/* It changes no byte. Before Linux 5.14 it fails, and the writers fault the pages in themselves. */
+void buffer_warm(struct iovec stretch)
+{
+    if (stretch.iov_len > 0)
+        madvise(stretch.iov_base, stretch.iov_len, MADV_POPULATE_WRITE);
 }
 
 uint64_t buffer_seal(struct buffer *buffer)

@@ -28,6 +28,8 @@ struct buffer {
     uint64_t open_seq;
     Wire__Scope open_scope; /* borrows its annotation from the chunk */
 
+    uint32_t warm_bytes; /* so much of the data has its pages */
+
     uint64_t announced_seq;           /* frames account for every event before this */
     uint64_t end_seqs[BUFFER_CHUNKS]; /* announced_seq as each chunk ends */
 };
@@ -50,6 +52,13 @@ void buffer_drop(struct buffer *buffer, uint64_t count);
 
 /* Writes down a loss that no later event has announced, if there is room. */
 void buffer_announce_drops(struct buffer *buffer);
+
+/*
+ * In a burst, the stretch just ahead of the writers that has no pages yet; else an empty one. The
+ * sender passes it to buffer_warm() without the lock, which spares the job a fault for each page.
+ */
+struct iovec buffer_take_cold(struct buffer *buffer);
+void buffer_warm(struct iovec stretch);
 
 /* Ends the open chunk, and returns the number that first_chunk reaches once all is released. */
 uint64_t buffer_seal(struct buffer *buffer);

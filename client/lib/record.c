@@ -14,8 +14,8 @@ static ProtobufCBinaryData measured(struct record *record, const char *text, siz
     return field;
 }
 
-static void record_start(struct record *record, enum record_kind kind, const char *name,
-                         const char *site)
+static inline void record_start(struct record *record, enum record_kind kind, const char *name,
+                                const char *site)
 {
     record->kind = kind;
     record->details = (Wire__Details)WIRE__DETAILS__INIT;
@@ -30,15 +30,9 @@ void record_compilation(struct record *record, const struct xlact_compilation *c
     bool two_names = compilation->cluster_name && *compilation->cluster_name;
     record_start(record, RECORD_COMPILATION, two_names ? compilation->name : NULL,
                  compilation->site);
-
-    Xla__Compilation *message = &record->compilation;
-    *message = (Xla__Compilation)XLA__COMPILATION__INIT;
-    message->cluster_name =
+    record->compilation.event = compilation;
+    record->compilation.cluster_name =
         measured(record, two_names ? compilation->cluster_name : compilation->name, NAME_MAX_BYTES);
-    message->compile_count = compilation->compile_count;
-    message->compile_time_us = compilation->compile_time_us;
-    message->cumulative_compile_time_us = compilation->cumulative_compile_time_us;
-    message->used_persistent_cache = compilation->used_persistent_cache;
 }
 
 void record_remark(struct record *record, const struct xlact_remark *remark)
@@ -193,6 +187,20 @@ static uint8_t *pack_clustering(uint8_t *out, const struct xlact_clustering *clu
     return frame_close(content, pack_summary(frame_put_fields(content, &head.base), clustering));
 }
 
+/* This is the event that comes in bursts, and protobuf-c's generic packer would add a third to its
+ * cost. */
+static uint8_t *pack_compilation(uint8_t *out, const struct record *record)
+{
+    const struct xlact_compilation *event = record->compilation.event;
+    uint8_t *content = frame_open(out, RECORD_COMPILATION);
+    out = frame_put_bytes(content, COMPILATION_CLUSTER_NAME, record->compilation.cluster_name);
+    out = frame_put_number(out, COMPILATION_COUNT, event->compile_count);
+    out = frame_put_number(out, COMPILATION_TIME, event->compile_time_us);
+    out = frame_put_number(out, COMPILATION_CUMULATIVE_TIME, event->cumulative_compile_time_us);
+    out = frame_put_number(out, COMPILATION_USED_CACHE, event->used_persistent_cache);
+    return frame_close(content, out);
+}
+
 static uint8_t *pack_details(uint8_t *out, const struct record *record)
 {
     const Wire__Details *details = &record->details;
@@ -214,7 +222,11 @@ uint8_t *record_pack(const struct record *record, uint8_t *frame)
 {
     uint8_t *out = frame_put_time(frame + FRAME_HEADER_BYTES, record->time_ns);
     out = pack_details(out, record);
-    return frame_seal(frame, record->kind == RECORD_CLUSTERING
-                                 ? pack_clustering(out, record->clustering)
-                                 : frame_put_nested(out, record->kind, &record->body));
+    if (record->kind == RECORD_COMPILATION)
+        out = pack_compilation(out, record);
+    else if (record->kind == RECORD_CLUSTERING)
+        out = pack_clustering(out, record->clustering);
+    else
+        out = frame_put_nested(out, record->kind, &record->body);
+    return frame_seal(frame, out);
 }

@@ -24,14 +24,18 @@ struct record {
     Wire__Scope scope;
     Wire__Details details;
     union {
-        ProtobufCMessage body; /* of every kind but a clustering */
-        Xla__Compilation compilation;
+        struct {
+            const struct xlact_compilation *event;
+            ProtobufCBinaryData cluster_name;
+        } compilation;
+        const struct xlact_clustering *clustering;
+
+        ProtobufCMessage body; /* of any of the rest */
         Xla__Remark remark;
         Compiler__Pass pass;
         Compiler__JitLevel jit_level;
         Compiler__Registry registry;
         Wire__Empty hook;
-        const struct xlact_clustering *clustering;
     };
 };
 

@@ -102,11 +102,13 @@ static int exchange(struct sender *sender)
         offered += spans[i].iov_len;
     bool in_flight = !buffer_is_empty(buffer);
     uint64_t acked_seq = recorder->acked_seq;
+    struct iovec cold = buffer_take_cold(buffer);
     pthread_mutex_unlock(&recorder->lock);
 
     ssize_t sent = count > 0 ? link_send(&recorder->link, spans, count) : 0;
     if (sent > 0)
         sender->sent_ns = monotonic_ns();
+    buffer_warm(cold);
     if (sent >= 0 && in_flight) {
         bool lively = monotonic_ns() - sender->sent_ns < SILENT_POLL_MS * NS_PER_MS;
         link_wait(&recorder->link, (size_t)sent < offered || count == ARRAY_LENGTH(spans),

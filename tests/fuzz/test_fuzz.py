@@ -78,7 +78,9 @@ def test_the_fuzzer_finds_nothing(target, tmp_path):
     (tmp_path / "events.frames").write_bytes(wire.producer() + wire.chunk(1) + b"".join(EVENTS))
 
     length = [f"-max_total_time={SECONDS}"] if SECONDS else ["-seed=1", "-runs=20000"]
-    command = [BUILD / f"tests/fuzz/fuzz_{target}", *length, "-timeout=20", "-max_len=8192", corpus]
+    # Leaks are looked for once, at the end: a daemon keeps something of nearly every input.
+    limits = ["-timeout=20", "-max_len=8192", "-detect_leaks=0"]
+    command = [BUILD / f"tests/fuzz/fuzz_{target}", *length, *limits, corpus]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     if done.returncode != 0:
         pytest.fail(f"in {tmp_path}:\n{done.stderr[-5000:]}")
