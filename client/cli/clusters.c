@@ -10,7 +10,7 @@ enum {
 };
 
 static const struct flag flags[] = {
-    {"lines", 'n', "N|all", "Rows in each table (20 clusters, and all that is left out)"},
+    {"lines", 'n', "N|all", "Rows in each table (20 clusters, and every reason)"},
     {"reverse", 'r', NULL, "Smallest first"},
     {"all", 'a', NULL, "Count the graphs of single ops too, as eager code makes them"},
     {0},
@@ -30,9 +30,13 @@ static const struct column cluster_columns[] = {
     {"commonest", "commonest ops"}, {"remarks", "remarks"}, {0},
 };
 
-static const struct column left_out_columns[] = {
-    {"nodes", "nodes", CELL_COUNT}, {"name", "left out"}, {"has_kernel", "has a kernel"},
-    {"remarks", "remarks"},         {"reason", "why"},    {0},
+static const struct column reason_columns[] = {
+    {"nodes", "nodes", CELL_COUNT},
+    {"reason", "left out because"},
+    {"kernel", "kernel"},
+    {"remarks", "remarks"},
+    {"ops", "ops"},
+    {0},
 };
 
 static const struct column record_columns[] = {
@@ -114,24 +118,32 @@ static void print_total(FILE *out, const json_t *total)
     putc('\n', out);
 }
 
-/* Nothing can be done about plumbing, however much of it there is. */
-static json_t *plumbing_last(json_t *reasons)
+/* A line for each reason. Plumbing comes last: nothing can be done about it, however much it is. */
+static json_t *group_by_reason(const json_t *left_out)
 {
-    AUTO(json_decref) json_t *sorted = table_sorted(reasons, "nodes");
-    json_t *rows = json_array(), *row;
-    size_t i;
-    for (int plumbing = 0; plumbing <= 1; plumbing++)
-        json_array_foreach(sorted, i, row)
-            if (reasons_is_plumbing(table_text(row, "name")) == plumbing)
-                json_array_append(rows, row);
-    return rows;
+    AUTO(json_decref) json_t *groups = json_object();
+    size_t i, j;
+    json_t *row, *remark;
+    json_array_foreach(left_out, i, row) {
+        const json_t *has_kernel = json_object_get(row, "has_kernel");
+        bool plumbing = reasons_is_plumbing(table_text(row, "name"));
+        const char *kernel = !has_kernel || plumbing ? "" : json_is_true(has_kernel) ? "yes" : "no";
+        json_t *group =
+            table_row(groups, "reason", table_text(row, "reason"), "kernel", kernel, NULL);
+        table_add(group, "nodes", table_number(row, "nodes"));
+        table_add(group, "weight", plumbing ? 0 : table_number(row, "nodes"));
+        json_array_append(table_list(group, "ops"), json_object_get(row, "name"));
+        json_array_foreach(json_object_get(row, "remarks"), j, remark)
+            table_mention(group, "remarks", json_string_value(remark));
+    }
+    return table_sorted(groups, "weight");
 }
 
 static void print_survey(struct survey *survey, json_t *reasons)
 {
     struct reading *reading = &survey->reading;
     AUTO(json_decref) json_t *clusters = table_sorted(survey->clusters, "nodes");
-    AUTO(json_decref) json_t *left_out = plumbing_last(reasons);
+    AUTO(json_decref) json_t *left_out = table_sorted(reasons, "nodes");
     size_t i;
     json_t *cluster;
     json_array_foreach(clusters, i, cluster) {
@@ -145,7 +157,8 @@ static void print_survey(struct survey *survey, json_t *reasons)
     if (reading->output.format == FORMAT_SHORT) {
         print_total(reading->output.out, survey->total);
         table_print(reading, cluster_columns, clusters, USUAL_LINES);
-        table_print(reading, left_out_columns, left_out, INT64_MAX);
+        AUTO(json_decref) json_t *groups = group_by_reason(left_out);
+        table_print(reading, reason_columns, groups, INT64_MAX);
         return;
     }
     table_print_header(reading, record_columns);

@@ -77,8 +77,8 @@ static void add_devices(json_t *row, const char *backend, const json_t *devices)
 
 static void add_placement(json_t *op, const json_t *registry)
 {
-    json_object_set_new(op, "backends", json_array());
-    json_object_set_new(op, "devices", json_array());
+    table_list(op, "backends");
+    table_list(op, "devices");
     size_t i;
     json_t *kernel;
     json_array_foreach(json_object_get(op, "kernels"), i, kernel) {

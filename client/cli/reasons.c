@@ -156,10 +156,10 @@ static struct reason find_reason(const json_t *process, const json_t *entry)
     const json_t *remarks = remarks_on(process, op);
     const json_t *of_twin =
         *table_text(entry, "twin") ? remarks_on(process, table_text(entry, "twin")) : NULL;
+    if (reasons_is_plumbing(op))
+        return (struct reason){"it only connects the graph", "op"};
     if (*table_text(entry, "reason"))
         return (struct reason){table_text(entry, "reason"), "compiler"};
-    if (reasons_is_plumbing(op))
-        return (struct reason){"it only connects the graph to its caller", "op"};
     if (has_remark(remarks, XLA__REMARK__WARNING__INACCURATE_OPERATION))
         return (struct reason){"it would be less accurate if compiled", "remark"};
     if (has_remark(remarks, XLA__REMARK__WARNING__SLOW_OPERATION))
@@ -167,10 +167,9 @@ static struct reason find_reason(const json_t *process, const json_t *entry)
     if (registry && !json_is_true(json_object_get(registry, op)))
         return (struct reason){"the registry has no kernel for it", "registry"};
     if (has_remark(of_twin, XLA__REMARK__WARNING__UNIMPLEMENTED_OPERATION))
-        return (struct reason){"its cluster has an op that is not implemented, so ran uncompiled",
-                               "remark"};
+        return (struct reason){"its cluster has an unimplemented op", "remark"};
     if (has_remark(of_twin, XLA__REMARK__WARNING__MEGAMORPHIC_FUNCTION))
-        return (struct reason){"its cluster was compiled too often, so ran uncompiled", "remark"};
+        return (struct reason){"its cluster was recompiled too often", "remark"};
     if (*hindrance && strcmp(table_text(entry, "graph"), "untouched") == 0)
         return (struct reason){hindrance, "jit_level"};
     return (struct reason){"the compiler gave no reason", "none"};

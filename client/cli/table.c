@@ -7,7 +7,7 @@
 #include "base/units.h"
 
 enum {
-    COLUMN_MAX_WIDTH = 48, /* a longer value pushes its own line out, and no other */
+    COLUMN_MAX_WIDTH = 56, /* a longer value pushes its own line out, and no other */
 };
 
 static void *allocate(size_t size)
@@ -42,11 +42,16 @@ void table_add(json_t *row, const char *key, int64_t amount)
         json_object_set_new(row, key, json_integer(amount));
 }
 
+json_t *table_list(json_t *row, const char *key)
+{
+    if (!json_object_get(row, key))
+        json_object_set_new(row, key, json_array());
+    return json_object_get(row, key);
+}
+
 void table_mention(json_t *row, const char *key, const char *text)
 {
-    json_t *list = json_object_get(row, key), *each;
-    if (!list)
-        json_object_set_new(row, key, list = json_array());
+    json_t *list = table_list(row, key), *each;
     size_t i;
     json_array_foreach(list, i, each)
         if (strcmp(json_string_value(each) ?: "", text) == 0)

@@ -16,7 +16,10 @@ int64_t table_number(const json_t *row, const char *key);
 
 void table_add(json_t *row, const char *key, int64_t amount);
 
-/* Appends to the array at `key`, unless the text is in it already. */
+/* The array at `key`, which is added if it is not there. */
+json_t *table_list(json_t *row, const char *key);
+
+/* Appends to that array, which must be short, unless the text is in it already. */
 void table_mention(json_t *row, const char *key, const char *text);
 
 /* The row with these labels, which are keys and texts in turn. It is added if it is new. */
