@@ -2,12 +2,18 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-static ElfW(Xword) dynamic_value(const struct link_map *library, ElfW(Sxword) tag)
+static void *pointer_to(ElfW(Addr) address)
+{
+    return (void *)address; // NOLINT(performance-no-int-to-ptr): ELF has addresses as integers
+}
+
+static ElfW(Xword) dynamic_value(const struct link_map *library, int64_t tag)
 {
     for (const ElfW(Dyn) *entry = library->l_ld; entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == tag)
@@ -16,11 +22,10 @@ static ElfW(Xword) dynamic_value(const struct link_map *library, ElfW(Sxword) ta
 }
 
 /* The loader relocates these addresses only where the dynamic section is writable. */
-const void *got_dynamic_table(const struct link_map *library, ElfW(Sxword) tag)
+const void *got_dynamic_table(const struct link_map *library, int64_t tag)
 {
     ElfW(Addr) address = dynamic_value(library, tag);
-    return (const void *)(address && address < library->l_addr ? address + library->l_addr
-                                                               : address);
+    return pointer_to(address && address < library->l_addr ? address + library->l_addr : address);
 }
 
 /* By the GNU hash table, since TensorFlow has half a million symbols. 0 if it has no such one. */
@@ -49,14 +54,14 @@ static uint32_t symbol_index(const struct link_map *library, const char *name)
     return 0;
 }
 
-static void **search(const struct link_map *library, ElfW(Sxword) table_tag, ElfW(Sxword) size_tag,
+static void **search(const struct link_map *library, int64_t table_tag, int64_t size_tag,
                      size_t first, uint32_t symbol)
 {
     const ElfW(Rela) *relocations = got_dynamic_table(library, table_tag);
     size_t count = dynamic_value(library, size_tag) / sizeof *relocations;
     for (size_t i = first; relocations && i < count; i++)
         if (ELF64_R_SYM(relocations[i].r_info) == symbol && relocations[i].r_addend == 0)
-            return (void **)(library->l_addr + relocations[i].r_offset);
+            return pointer_to(library->l_addr + relocations[i].r_offset);
     return NULL;
 }
 

@@ -4,10 +4,12 @@
  */
 #pragma once
 
-#include <link.h>
+#include <stdint.h>
+
+struct link_map;
 
 /* The table that the dynamic section names by `tag`, or NULL. */
-const void *got_dynamic_table(const struct link_map *library, ElfW(Sxword) tag);
+const void *got_dynamic_table(const struct link_map *library, int64_t tag);
 
 /*
  * Finds the word that the library's calls of `name`, which is at `function`, go through. Returns 0,

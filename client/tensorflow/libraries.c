@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -25,6 +26,7 @@ static int match_tensorflow(struct dl_phdr_info *info, size_t size, void *path)
     return 1;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than LIBRARIES_MAX
 static int visit(struct walk *walk, void *handle)
 {
     const struct link_map *map;

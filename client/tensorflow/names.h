@@ -11,4 +11,4 @@ struct name {
 void name_of_function(struct name *name, const char *cluster_name);
 
 /* The op or the function that a remark is about, or "" unless its text names exactly one. */
-void name_of_remark(struct name *name, int warning, const char *debug_information);
+void name_of_remark(struct name *name, int warning, const char *text);

@@ -129,9 +129,9 @@ static struct xlact_names read_constant_inputs(struct reader *reader, const stru
 static void read_ops(struct reader *reader)
 {
     struct xlact_names names = read_names(reader, list_ops);
+    reader->ops = make_array(reader, &names.length, sizeof *reader->ops);
     reader->n_ops = names.length;
-    reader->ops = make_array(reader, &reader->n_ops, sizeof *reader->ops);
-    for (size_t i = 0; i < reader->n_ops; i++) {
+    for (size_t i = 0; i < names.length; i++) {
         struct cxx_string op = cxx_string_of(names.names[i]);
         reader->ops[i] = (struct xlact_op_entry){
             .name = op.text,

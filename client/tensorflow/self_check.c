@@ -122,7 +122,7 @@ static struct verdict run_probe(struct inquiry *inquiry, const char *probe,
     if (pipe2(fds, O_CLOEXEC) < 0)
         return verdict_failure("the self-check cannot start: %m");
     AUTO(close) int report_fd = fds[0];
-    pid_t pid;
+    pid_t pid = 0;
     int r = spawn_probe(&pid, probe, libraries, inquiry->open_mask, fds[1]);
     close(fds[1]);
     if (r < 0)

@@ -1,6 +1,7 @@
 """Stock TensorFlow's passes, registry, JIT level and reasons, and what a missing hook costs."""
 
 import json
+import operator
 import re
 
 from harness import json_lines
@@ -9,38 +10,70 @@ from jobs import HERE, HOOKS, ON_REAL_TENSORFLOW, PYTHON, hook_errors
 pytestmark = ON_REAL_TENSORFLOW
 
 REMARKS = HERE / "workloads/tf_remarks.py"
+LOG_PASSES = {"TF_CPP_MIN_LOG_LEVEL": 0, "TF_CPP_VMODULE": "hlo_pass_pipeline=1"}
 NO_KERNEL = "unsupported op: No registered '{}' OpKernel for XLA_CPU_JIT devices"
 
 
 def logged_passes(stderr):
-    """Each pass in the order of their ends, with the positions of the passes directly inside it."""
+    """Each pass in the order of their ends, with the passes that are directly inside it."""
     ended, frames = [], [{"inside": []}]
     for line in re.findall(r"hlo_pass_pipeline\.cc:\d+\] (.*)", stderr):
         if found := re.fullmatch(r"Running HLO pass pipeline on module (\S+): (.*)", line):
             frames[-1]["runs"] = found.groups()
         elif found := re.fullmatch(r"  HLO pass (.*)", line):
             module, pipeline = frames[-1]["runs"]
-            frames.append({"key": (found[1], pipeline, module), "inside": []})
+            frames.append({"name": found[1], "pipeline": pipeline, "module": module, "inside": []})
         elif re.match(r"HLO pass: .* time: ", line):
             ended.append(frames.pop())
-            frames[-1]["inside"].append(len(ended) - 1)
+            frames[-1]["inside"].append(ended[-1])
     return ended
 
 
-def test_the_passes_agree_with_tensorflows_own_log(jobs, daemon):
-    log = {"TF_CPP_MIN_LOG_LEVEL": 0, "TF_CPP_VMODULE": "hlo_pass_pipeline=1"}
-    logged = logged_passes(jobs.recorded(HERE / "workloads/tf_varying_shapes.py", **log).stderr)
-    passes = daemon.events("--kind", "pass")
-    print(len(passes), "passes;", len(logged), "logged")
+def assert_agree(passes, logged):
+    identify = operator.itemgetter("name", "pipeline", "module")
+    assert list(map(identify, passes)) == list(map(identify, logged))
+    for stored, frame in zip(passes, logged):
+        frame["duration_us"] = stored["duration_us"]
+    nested_us = [sum(inner["duration_us"] for inner in frame["inside"]) for frame in logged]
+    assert [stored["nested_us"] for stored in passes] == nested_us
+    assert any(nested_us)
 
-    assert [(p["name"], p["pipeline"], p["module"]) for p in passes] == [p["key"] for p in logged]
-    nested_us = [sum(passes[i]["duration_us"] for i in p["inside"]) for p in logged]
-    assert [p["nested_us"] for p in passes] == nested_us
-    assert any(nested_us) and {p["changed"] for p in passes} == {False, True}
+
+def test_the_passes_agree_with_tensorflows_own_log(jobs, daemon):
+    done = jobs.recorded(HERE / "workloads/tf_varying_shapes.py", **LOG_PASSES)
+    passes, logged = daemon.events("--kind", "pass"), logged_passes(done.stderr)
+    print(len(passes), "passes;", len(logged), "logged")
+    assert_agree(passes, logged)
+    assert {stored["changed"] for stored in passes} == {False, True}
 
     total = json_lines(daemon.xlact("passes", "-o", "json").stdout)[0]
     assert (total["runs"], total["compilations"]) == (len(logged), 26)
     assert 0 < total["own_us"] < total["compile_time_us"]
+
+
+def test_passes_that_failed_do_not_upset_those_of_a_later_compilation(jobs, daemon):
+    job = """
+        import tensorflow as tf
+
+        @tf.function(jit_compile=True, input_signature=[tf.TensorSpec((None,))])
+        def fails(x):
+            return tf.signal.fft(tf.cast(tf.boolean_mask(x, x > 0), tf.complex64))
+
+        @tf.function(jit_compile=True)
+        def works(x):
+            return tf.tanh(x * x + 1.0)
+
+        for length in range(4, 74):
+            try:
+                fails(tf.ones(length))
+            except tf.errors.OpError as error:
+                print("dynamic dimension" in error.message)
+        works(tf.ones(4))
+    """
+    done = jobs.recorded(jobs.write(job), **LOG_PASSES)
+    assert done.stdout == "True\n" * 70
+    both = daemon.events("--kind", "pass"), logged_passes(done.stderr)
+    assert_agree(*([each for each in passes if "works" in each["module"]] for passes in both))
 
 
 def test_a_pass_names_its_dump(jobs, daemon):

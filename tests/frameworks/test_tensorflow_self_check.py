@@ -91,9 +91,9 @@ def test_a_build_with_a_listener_alone_says_what_each_other_hook_lacks(jobs, dae
         (["-DON_RUN=raise(SIGTRAP)"], "crashed"),
         (["-DON_RUN=pause()"], "over 3 s"),
         (["-DON_RUN=_exit(1)"], "ended early"),
-        (["-DON_RUN="], "out of the hook's sight"),
-        (["-DON_RUN=", "-fno-plt", "-Wl,-z,relro,-z,now"], "out of the hook's sight"),
-        (["-DON_RUN=", "-Wl,-Bsymbolic"], "inlined"),
+        ([], "out of the hook's sight"),
+        (["-fno-plt", "-Wl,-z,relro,-z,now"], "out of the hook's sight"),
+        (["-Wl,-Bsymbolic"], "inlined"),
     ],
     ids=["crashes", "hangs", "exits", "unreached", "unreached, read-only", "bound locally"],
 )

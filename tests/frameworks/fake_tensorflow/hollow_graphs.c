@@ -5,6 +5,10 @@
 #include <signal.h>
 #include <unistd.h>
 
+#ifndef ON_RUN
+#define ON_RUN
+#endif
+
 #define HOLLOW(name) \
     long name(void)  \
     {                \

@@ -12,6 +12,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#ifndef FAULT /* as when it is linted */
+#define FAULT NONE
+#define OK_WORD 1
+#define LOAD_LOG "loads"
+#endif
+
 enum fault {
     NONE,
     CRASHES,
@@ -35,13 +41,14 @@ struct listener {
     } * vtable;
 };
 
+static const enum fault fault = FAULT;
 static struct listener *listeners[8];
 static size_t n_listeners;
 
 static void flush_all(void)
 {
     for (size_t i = 0; i < n_listeners; i++) {
-        if (FAULT == CRASHES_AT_EXIT)
+        if (fault == CRASHES_AT_EXIT)
             raise(SIGTRAP);
         listeners[i]->vtable->flush(listeners[i]);
     }
@@ -57,11 +64,11 @@ __attribute__((constructor)) static void start(void)
 
 static uintptr_t broadcast(int kind, const struct message *message)
 {
-    if (FAULT == RETURNS_A_POINTER)
+    if (fault == RETURNS_A_POINTER)
         return (uintptr_t)listeners;
     for (size_t i = 0; i < n_listeners; i++) {
         uintptr_t status;
-        int method = FAULT == SWAPS_METHODS ? 2 - kind : kind;
+        int method = fault == SWAPS_METHODS ? 2 - kind : kind;
         listeners[i]->vtable->listen[method](&status, listeners[i], message);
         if (status != OK_WORD)
             return status;
@@ -71,7 +78,7 @@ static uintptr_t broadcast(int kind, const struct message *message)
 
 bool send_bytes(int kind, const void *bytes, size_t size)
 {
-    return broadcast(kind, &(struct message){bytes, size}) == OK_WORD || FAULT == RETURNS_A_POINTER;
+    return broadcast(kind, &(struct message){bytes, size}) == OK_WORD || fault == RETURNS_A_POINTER;
 }
 
 #ifndef LACKS_REGISTRATION
@@ -80,13 +87,13 @@ void add(struct listener **listener) __asm__(
     "INS_19XlaActivityListenerESt14default_deleteIS1_EE");
 void add(struct listener **listener)
 {
-    for (int fd = STDOUT_FILENO; FAULT != NONE && fd <= STDERR_FILENO; fd++)
+    for (int fd = STDOUT_FILENO; fault != NONE && fd <= STDERR_FILENO; fd++)
         dprintf(fd, "noise that the job's output must not show\n");
-    if (FAULT == CRASHES)
+    if (fault == CRASHES)
         raise(SIGTRAP);
-    if (FAULT == EXITS)
+    if (fault == EXITS)
         exit(0);
-    while (FAULT == HANGS)
+    while (fault == HANGS)
         pause();
     listeners[n_listeners++] = *listener;
     *listener = NULL;
@@ -106,7 +113,7 @@ bool serialize(const struct message *message, void *bytes,
 bool serialize(const struct message *message, void *bytes, int size)
 {
     memcpy(bytes, message->bytes, (size_t)size);
-    if (FAULT == GARBLES_BYTES)
+    if (fault == GARBLES_BYTES)
         memset(bytes, 0xff, (size_t)size);
     return true;
 }
