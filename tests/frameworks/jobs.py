@@ -7,15 +7,11 @@ import sys
 import textwrap
 from pathlib import Path
 
-import pytest
 from harness import SANITIZERS, TIMEOUT_S
 
 HERE = Path(__file__).parent
 PYTHON = os.environ.get("XLACT_TEST_PYTHON") or sys.executable
 HOOKS = ("listener", "passes", "registry", "jit_level", "reasons")
-
-# TSan cannot see TensorFlow's own locks. ASan and UBSan run on it.
-ON_REAL_TENSORFLOW = [pytest.mark.unsanitized] if "thread" in SANITIZERS else []
 
 # Makes TensorFlow log a line for each event that it broadcasts.
 ORACLE_ENVIRONMENT = {
@@ -65,6 +61,8 @@ def sanitizer_environment(environment):
         return {
             "LD_PRELOAD": " ".join(preloaded),
             "ASAN_OPTIONS": environment["ASAN_OPTIONS"] + ":detect_leaks=0",
+            # TSan cannot see TensorFlow's own locks.
+            "TSAN_OPTIONS": environment["TSAN_OPTIONS"] + ":ignore_noninstrumented_modules=1",
         }
     return {}
 

@@ -4,9 +4,7 @@ import json
 import re
 
 import pytest
-from jobs import HERE, ON_REAL_TENSORFLOW, ORACLE_ENVIRONMENT, PYTHON, logged_counts, stored_counts
-
-pytestmark = ON_REAL_TENSORFLOW
+from jobs import HERE, ORACLE_ENVIRONMENT, PYTHON, logged_counts, stored_counts
 
 WORKLOADS = sorted((HERE / "workloads").glob("tf_*.py"))
 

@@ -4,10 +4,9 @@ import json
 import operator
 import re
 
-from harness import json_lines
-from jobs import HERE, HOOKS, ON_REAL_TENSORFLOW, PYTHON, hook_errors
+from jobs import HERE, HOOKS, PYTHON, hook_errors
 
-pytestmark = ON_REAL_TENSORFLOW
+from harness import json_lines
 
 REMARKS = HERE / "workloads/tf_remarks.py"
 LOG_PASSES = {"TF_CPP_MIN_LOG_LEVEL": 0, "TF_CPP_VMODULE": "hlo_pass_pipeline=1"}
