@@ -81,7 +81,9 @@ static const char *own_directory_variable(const char *name)
 int dirs_runtime(struct path *path)
 {
     const char *runtime = own_directory_variable("XDG_RUNTIME_DIR");
-    if (runtime)
+    /* It is removed at logout, from under whatever was left running. */
+    if (runtime && (eaccess(runtime, F_OK) == 0 ||
+                    (path_parent(path, runtime) == 0 && eaccess(path->text, W_OK) == 0)))
         return path_format(path, "%s/xlact", runtime);
     return path_format(path, "%s/xlact-%u", absolute_variable("TMPDIR") ?: "/tmp", geteuid());
 }

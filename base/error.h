@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <errno.h>
+
 struct error {
     char text[1024];
 };
@@ -17,7 +19,7 @@ void error_format(struct error *error, const char *format, ...)
     ({                                      \
         int failure = (code);               \
         error_format((error), __VA_ARGS__); \
-        failure;                            \
+        failure < 0 ? failure : -EIO;       \
     })
 
 #define fail_memory(error) fail((error), -ENOMEM, "out of memory")

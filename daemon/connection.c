@@ -249,6 +249,13 @@ void connection_refuse_malformed(struct connection *connection, const char *mess
     connection_refuse(connection, WIRE__REFUSAL__REASON__MALFORMED, message);
 }
 
+int connection_count_refusal(struct connection *connection, const struct error *why)
+{
+    connection->user->refused_connections++;
+    connection_log(connection, "refused a connection", why->text);
+    return -EDQUOT;
+}
+
 void connection_log(struct connection *connection, const char *what, const char *why)
 {
     if (log_allows(&connection->user->log))

@@ -96,4 +96,7 @@ void connection_refuse(struct connection *connection, Wire__Refusal__Reason reas
                        const char *message);
 void connection_refuse_malformed(struct connection *connection, const char *message);
 
+/* For one that is past a quota. Returns -EDQUOT. */
+int connection_count_refusal(struct connection *connection, const struct error *why);
+
 void connection_log(struct connection *connection, const char *what, const char *why);

@@ -26,8 +26,7 @@ static int answer_status(struct connection *connection, const Wire__StatusReques
     struct server *server = connection->server;
     Wire__Status status = WIRE__STATUS__INIT;
     struct error error;
-    int r =
-        catalog_status(&server->keeper.store, connection->viewer, request->run, &status, &error);
+    int r = catalog_status(&server->keeper.store, connection->viewer, request, &status, &error);
     status.problem =
         r < 0 && keeper_is_well(&server->keeper) ? error.text : server->keeper.problem.text;
     status.version = XLACT_VERSION;
@@ -59,9 +58,7 @@ static int charge(struct connection *connection, bool producer, struct error *er
     if (!quota_has_room(quotas, connection->user, kind, 1)) {
         error_format(error, "this user has %zu %s at once, which is the limit",
                      connection->user->held[kind], producer ? "jobs" : "queries");
-        connection->user->refused_connections++;
-        connection_log(connection, "refused a connection", error->text);
-        return -EDQUOT;
+        return connection_count_refusal(connection, error);
     }
     quota_add(quotas, connection->user, kind, 1);
     connection->charged_as = kind;

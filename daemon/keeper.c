@@ -65,19 +65,25 @@ static void note_recovery(struct keeper *keeper)
 
 static int mend(struct keeper *keeper, struct error *error)
 {
-    if (!keeper->store.db.damaged) {
+    struct store *store = &keeper->store;
+    bool moved =
+        (writer_has_batch(&keeper->writer) || !keeper_is_well(keeper)) && store_has_moved(store);
+    if (!store->db.damaged && !moved) {
         /* On a full disk, this may be all the room there is to win. */
         if (!keeper_is_well(keeper))
-            retention_empty_log(&keeper->store, error);
+            retention_empty_log(store, error);
         return 0;
     }
-    int r = store_replace(&keeper->store, error);
-    if (r == 0) {
-        log_set_aside(&keeper->store);
-        writer_start_over(&keeper->writer);
-        keeper->changes++;
-    }
-    return r;
+    int r = store_replace(store, error);
+    if (r < 0)
+        return r;
+    if (moved)
+        log_line("the store %s was deleted or moved; a new one is in its place", store->path.text);
+    else
+        log_set_aside(store);
+    writer_start_over(&keeper->writer);
+    keeper->changes++;
+    return 0;
 }
 
 bool keeper_commit(struct keeper *keeper)
@@ -102,8 +108,7 @@ bool keeper_commit(struct keeper *keeper)
 static int trim_by_size(struct keeper *keeper, struct error *error)
 {
     struct store *store = &keeper->store;
-    int64_t limit =
-        store->limits.max_size_bytes - store_reserve_bytes(store->limits.max_size_bytes);
+    int64_t limit = store_usable_bytes(store->limits.max_size_bytes);
     int64_t target = MAX(limit, keeper->used_bytes - CATCH_UP_BYTES);
     int r;
     do

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/flags.h"
 #include "base/units.h"
+#include "daemon/personal.h"
 #include "daemon/server.h"
 
 #define SYSTEM_STORE "/var/lib/xlact/xlact.db"
@@ -79,66 +80,21 @@ static int take_flag(void *context, int flag, const char *value, struct error *e
     }
 }
 
-static int make_private(int found, const struct path *directory, struct error *error)
-{
-    int r = found ?: dirs_make_private(directory->text);
-    if (r == -EPERM)
-        return fail(error, r,
-                    "%s is not a directory of this user's alone; remove it, or set "
-                    "XDG_RUNTIME_DIR and XDG_STATE_HOME",
-                    directory->text);
-    return r < 0 ? fail(error, r, "cannot create %s: %s", directory->text, strerror(-r)) : 0;
-}
-
-/* Each host has a store of its own, because hosts may share the home that it is in. */
-static int use_personal_paths(struct server_options *options, struct error *error)
-{
-    static struct endpoint endpoint;
-    static struct path store;
-    struct path directory;
-    int r = 0;
-    if (!options->socket_path) {
-        r = make_private(dirs_runtime(&directory) ?: endpoint_personal(&endpoint), &directory,
-                         error);
-        options->socket_path = endpoint.address.sun_path;
-    }
-    if (r == 0 && !options->store_path) {
-        r = make_private(dirs_state(&directory) ?: dirs_host_file(&store, ".db"), &directory,
-                         error);
-        options->store_path = store.text;
-    }
-    options->group = NO_GROUP;
-    return r;
-}
-
-static void put_up_signpost(const char *socket_path)
-{
-    struct path signpost;
-    if (dirs_host_file(&signpost, ENDPOINT_SIGNPOST_SUFFIX) < 0)
-        return;
-    unlink(signpost.text);
-    if (symlink(socket_path, signpost.text) < 0)
-        log_line("cannot create %s: %s", signpost.text, strerror(errno));
-}
-
 static int serve(struct server_options *options, struct error *error)
 {
-    bool has_personal_store = options->personal && !options->store_path;
-    int r = options->personal ? use_personal_paths(options, error) : 0;
+    static struct path store;
+    int r = options->personal && !options->store_path ? personal_store(&store, error) : 0;
     if (r < 0)
         return r;
-    options->socket_path = options->socket_path ?: ENDPOINT_SYSTEM_PATH;
-    options->store_path = options->store_path ?: SYSTEM_STORE;
+    if (options->personal) {
+        options->group = NO_GROUP;
+        personal_shed_inheritance();
+    }
+    options->store_path = options->store_path ?: options->personal ? store.text : SYSTEM_STORE;
+    options->socket_path = options->socket_path ?: options->personal ? NULL : ENDPOINT_SYSTEM_PATH;
 
     static struct server server;
-    r = server_open(&server, options, error);
-    if (r == 0) {
-        const char *socket_path = server.listening.endpoint.address.sun_path;
-        if (has_personal_store)
-            put_up_signpost(socket_path);
-        log_line("listening on %s, storing in %s", socket_path, server.keeper.store.path.text);
-        r = server_run(&server, error);
-    }
+    r = server_open(&server, options, error) ?: server_run(&server, error);
     server_close(&server);
     return r;
 }

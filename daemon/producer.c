@@ -14,12 +14,34 @@ struct producer {
     struct source *source; /* NULL once all is read */
     struct decoder decoder;
     struct rescue *rescue;
-    bool whole; /* nothing that the process broadcast is unaccounted for */
+    size_t description_bytes; /* as charged */
+    bool whole;               /* nothing that the process broadcast is unaccounted for */
 };
 
 static struct writer *writer_of(const struct connection *connection)
 {
     return &connection->server->keeper.writer;
+}
+
+static int charge(struct connection *connection, struct producer *producer,
+                  const struct event_view *description, struct error *error)
+{
+    struct quotas *quotas = &connection->server->quotas;
+    size_t size = MAX(writer_description_bytes(description), producer->description_bytes);
+    size_t more = size - producer->description_bytes;
+    if (!quota_has_room(quotas, connection->user, QUOTA_DESCRIPTIONS, more)) {
+        error_format(error, "so many running jobs would fill the store; raise its --max-size");
+        return connection_count_refusal(connection, error);
+    }
+    quota_add(quotas, connection->user, QUOTA_DESCRIPTIONS, (ssize_t)more);
+    producer->description_bytes = size;
+    return 0;
+}
+
+static void discharge(struct connection *connection, const struct producer *producer)
+{
+    quota_add(&connection->server->quotas, connection->user, QUOTA_DESCRIPTIONS,
+              -(ssize_t)producer->description_bytes);
 }
 
 static int on_frame(struct connection *connection, struct bytes frame, struct error *error)
@@ -36,6 +58,8 @@ static int on_frame(struct connection *connection, struct bytes frame, struct er
         r = writer_skip_to(writer, producer->source, producer->decoder.seq);
         break;
     case DECODED_PROCESS:
+        if (charge(connection, producer, &event, error) < 0)
+            return -EDQUOT;
         r = writer_describe(writer, producer->source, &event);
         break;
     case DECODED_GOODBYE:
@@ -146,6 +170,7 @@ static void release(struct connection *connection)
 {
     struct producer *producer = connection->state;
     let_go(connection);
+    discharge(connection, producer);
     decoder_deinit(&producer->decoder);
     free(producer->rescue);
 }
@@ -176,9 +201,12 @@ int producer_start(struct connection *connection, const Wire__Producer *hello, s
     AUTO(free) struct producer *producer = calloc(1, sizeof *producer);
     if (!producer)
         return fail_memory(error);
-    int r = writer_hold(writer_of(connection), &description, started_us, hello->acked_seq,
-                        &producer->source, error);
+    int r = charge(connection, producer, &description, error)
+                ?: writer_hold(writer_of(connection), &description, started_us, hello->acked_seq,
+                               &producer->source, error);
     if (r == 0)
         connection_become(connection, &producer_role, TAKE(producer));
+    else
+        discharge(connection, producer);
     return r;
 }

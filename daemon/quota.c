@@ -11,14 +11,14 @@ enum {
     FLOOR_BYTES = 1 << 20,
 };
 
-void quotas_init(struct quotas *quotas, size_t max_descriptors)
+void quotas_init(struct quotas *quotas, size_t max_descriptors, size_t store_bytes)
 {
     size_t all = (MAX(max_descriptors, 2 * (size_t)OWN_DESCRIPTORS) - OWN_DESCRIPTORS) / 2;
     size_t each = MIN(all / 2, USER_PRODUCERS + USER_REQUESTS);
     *quotas = (struct quotas){
         .per_user = {each, each * USER_PRODUCERS / (USER_PRODUCERS + USER_REQUESTS), USER_REQUESTS,
-                     USER_BYTES},
-        .in_all = {all, all, all, ALL_BYTES},
+                     USER_BYTES, store_bytes / 4},
+        .in_all = {all, all, all, ALL_BYTES, store_bytes / 2},
     };
 }
 

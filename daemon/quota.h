@@ -15,7 +15,8 @@ enum quota_kind {
     QUOTA_CONNECTIONS,
     QUOTA_PRODUCERS, /* a few less, so that there is always room to ask what is wrong */
     QUOTA_REQUESTS,
-    QUOTA_BYTES, /* of frames that are partly received, and replies that are not yet taken */
+    QUOTA_BYTES,        /* of frames that are partly received, and replies that are not yet taken */
+    QUOTA_DESCRIPTIONS, /* the stored bytes of running processes, which retention cannot remove */
     QUOTA_KINDS
 };
 
@@ -33,7 +34,7 @@ struct quotas {
     size_t held[QUOTA_KINDS], per_user[QUOTA_KINDS], in_all[QUOTA_KINDS];
 };
 
-void quotas_init(struct quotas *quotas, size_t max_descriptors);
+void quotas_init(struct quotas *quotas, size_t max_descriptors, size_t store_bytes);
 void quotas_deinit(struct quotas *quotas);
 
 /* NULL if memory is short. Users stay, for their counters. */

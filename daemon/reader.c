@@ -11,6 +11,8 @@
 
 enum {
     OUTBOX_BYTES = 48 << 10, /* a turn ends once it has made this much */
+    CACHING_READERS = 16,    /* a user who has more gets no memory kept for them between turns */
+    QUERY_MAX_BYTES = 16 << 10,
 };
 
 #define CURSOR_PERIOD_NS (250 * NS_PER_MS)
@@ -91,6 +93,8 @@ static void take_turn(struct connection *connection, int64_t deadline_ns)
         refuse_for(connection, r, &error);
         return;
     }
+    if (connection->user->held[QUOTA_REQUESTS] > CACHING_READERS)
+        scan_forget(reader->scan);
     if (r == SCAN_DONE || monotonic_ns() - reader->cursor_sent_ns > CURSOR_PERIOD_NS)
         send_cursor(reader);
     connection_flush(connection);
@@ -135,12 +139,15 @@ static void send_columns(struct connection *connection, const struct scan *scan)
     columns.names = names;
     columns.n_names = N_FIELDS;
     columns.store = connection->server->keeper.store.id;
-    columns.run = (char *)scan_run(scan);
+    columns.run = (char *)scan_run(scan)->id.text;
+    columns.run_name = (char *)scan_run(scan)->name.text;
     connection_reply(connection, WIRE__REPLY__BODY_COLUMNS, &columns.base);
 }
 
 int reader_start(struct connection *connection, const Wire__Query *query, struct error *error)
 {
+    if (protobuf_c_message_get_packed_size(&query->base) > QUERY_MAX_BYTES)
+        return fail(error, -E2BIG, "the filters are over the limit of %d bytes", QUERY_MAX_BYTES);
     AUTO(free) struct reader *reader = malloc(sizeof *reader);
     if (!reader)
         return fail_memory(error);

@@ -10,6 +10,7 @@
 #include <utlist.h>
 
 #include "base/clock.h"
+#include "daemon/personal.h"
 #include "daemon/roles.h"
 
 enum {
@@ -22,6 +23,7 @@ enum {
 #define STALL_NS NS_PER_S /* of holding bytes that another connection is waiting for */
 #define HELLO_NS (10 * NS_PER_S)
 #define REST_NS NS_PER_S
+#define SOCKET_CHECK_NS NS_PER_S
 #define STOP_NS (60 * NS_PER_S)
 
 /* Returns false once the backlog is empty, or no more can be accepted. */
@@ -42,6 +44,45 @@ static void on_connect(evutil_socket_t fd, short what, void *server)
 {
     for (int i = 0; i < ACCEPTS_PER_ROUND && accept_one(server);)
         i++;
+}
+
+static int start_listening(struct server *server, const char *path, struct error *error)
+{
+    struct path own;
+    struct listening fresh = {.fd = -1, .lock_fd = -1};
+    int r = path ? 0 : personal_socket(&own, error);
+    r = r ?: listening_open(&fresh, path ?: own.text, server->access.personal, error);
+    struct event *accepting =
+        r < 0 ? NULL : event_new(server->base, fresh.fd, EV_READ | EV_PERSIST, on_connect, server);
+    if (!accepting) {
+        listening_close(&fresh);
+        return r ?: fail_memory(error);
+    }
+    if (server->accepting)
+        event_free(server->accepting);
+    listening_close(&server->listening);
+    server->listening = fresh;
+    server->accepting = accepting;
+    server->has_own_socket = !path && !fresh.inherited;
+
+    if (!path)
+        personal_put_up_signpost(fresh.endpoint.address.sun_path);
+    log_line("listening on %s, storing in %s", fresh.endpoint.address.sun_path,
+             server->keeper.store.path.text);
+    return event_add(accepting, NULL) == 0 ? 0 : fail_memory(error);
+}
+
+/* The runtime directory is removed at logout, while jobs and this daemon's hold on the store last.
+ */
+static void check_socket(struct server *server, int64_t now_ns)
+{
+    struct error error;
+    server->socket_check_ns = now_ns + SOCKET_CHECK_NS;
+    if (listening_is_in_place(&server->listening))
+        return;
+    close_at(&server->listening.lock_fd);
+    if (start_listening(server, NULL, &error) < 0 && log_allows(&server->keeper.log))
+        log_line("the socket was removed: %s", error.text);
 }
 
 /* Every connection then reaches its end, and is read and rescued as if its job had gone. */
@@ -182,6 +223,12 @@ static int64_t keep_time(struct server *server, int64_t now_ns)
     if (!server->rested)
         due_ns = MIN(due_ns, server->worked_ns + REST_NS);
 
+    if (server->has_own_socket && !server->stop_by_ns) {
+        if (now_ns >= server->socket_check_ns)
+            check_socket(server, now_ns);
+        due_ns = MIN(due_ns, server->socket_check_ns);
+    }
+
     if (server->idle_exit_ns && !server->connections) {
         if (now_ns - server->worked_ns >= server->idle_exit_ns)
             begin_stop(server);
@@ -271,7 +318,8 @@ int server_open(struct server *server, const struct server_options *options, str
         .worked_ns = monotonic_ns(),
         .idle_exit_ns = MIN(options->idle_exit_us, INT64_MAX / 2 / NS_PER_US) * NS_PER_US,
     };
-    quotas_init(&server->quotas, raise_descriptor_limit());
+    quotas_init(&server->quotas, raise_descriptor_limit(),
+                (size_t)store_usable_bytes(options->limits.max_size_bytes));
     gethostname(server->host, sizeof server->host - 1);
     uint64_t watchdog_us;
     if (sd_watchdog_enabled(true, &watchdog_us) > 0)
@@ -283,12 +331,7 @@ int server_open(struct server *server, const struct server_options *options, str
     r = r
             ?: keeper_open(&server->keeper, options->store_path, options->limits, options->group,
                            error);
-    r = r ?: listening_open(&server->listening, options->socket_path, options->personal, error);
-    if (r < 0)
-        return r;
-    server->accepting =
-        event_new(server->base, server->listening.fd, EV_READ | EV_PERSIST, on_connect, server);
-    return server->accepting && event_add(server->accepting, NULL) == 0 ? 0 : fail_memory(error);
+    return r ?: start_listening(server, options->socket_path, error);
 }
 
 void server_close(struct server *server)

@@ -13,7 +13,8 @@
 #include "proto/arena.h"
 
 struct server_options {
-    const char *socket_path, *store_path;
+    const char *socket_path; /* NULL for the user's own */
+    const char *store_path;
     struct store_limits limits;
     gid_t group;
     bool personal;
@@ -33,6 +34,9 @@ struct server {
     struct connection *connections, *awaiting;
     uint64_t last_serial;
     struct lane lanes[LANE_COUNT];
+
+    bool has_own_socket; /* the user's, which it makes again if it is removed */
+    int64_t socket_check_ns;
 
     bool needs_pulse; /* even if nothing else happens */
     bool anyone_starved, rested;

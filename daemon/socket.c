@@ -63,17 +63,27 @@ int listening_open(struct listening *listening, const char *path, bool personal,
     mode_t mask = umask(personal ? 0177 : 0111);
     r = bind(fd, (const struct sockaddr *)address, sizeof *address);
     umask(mask);
-    if (r < 0 || listen(fd, SOMAXCONN) < 0)
+    struct stat status;
+    if (r < 0 || listen(fd, SOMAXCONN) < 0 || stat(address->sun_path, &status) < 0)
         return fail(error, -errno, "cannot listen on %s: %s", path, strerror(errno));
     listening->fd = take_fd(&fd);
+    listening->inode = status.st_ino;
     return 0;
+}
+
+bool listening_is_in_place(const struct listening *listening)
+{
+    struct stat status;
+    return stat(listening->endpoint.address.sun_path, &status) == 0 &&
+           status.st_ino == listening->inode;
 }
 
 void listening_withdraw(struct listening *listening)
 {
     if (listening->fd < 0 || listening->inherited)
         return;
-    unlink(listening->endpoint.address.sun_path);
+    if (listening_is_in_place(listening))
+        unlink(listening->endpoint.address.sun_path);
     shutdown(listening->fd, SHUT_RD);
 }
 

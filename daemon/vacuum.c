@@ -37,8 +37,11 @@ static void take_turn(struct connection *connection, int64_t deadline_ns)
 {
     struct keeper *keeper = &connection->server->keeper;
     struct error error;
-    int r = keeper_commit(keeper) ? step(connection->state, keeper, &error)
-                                  : fail(&error, -EIO, "%s", keeper->problem.text);
+
+    /* It goes on if the commit fails, since a full disk is when it is needed most. */
+    if (!keeper_commit(keeper))
+        retention_empty_log(&keeper->store, &error);
+    int r = step(connection->state, keeper, &error);
     if (r < 0)
         refuse_for(connection, r, &error);
     else if (r == 0)

@@ -22,12 +22,16 @@ int endpoint_at(struct endpoint *endpoint, const char *path)
     return 0;
 }
 
+int endpoint_signpost(struct path *path)
+{
+    return dirs_host_file(path, ".sock");
+}
+
 static bool find_signposted(struct path *socket)
 {
     struct path signpost, directory;
-    return dirs_host_file(&signpost, ENDPOINT_SIGNPOST_SUFFIX) == 0 &&
-           realpath(signpost.text, socket->text) && path_parent(&directory, socket->text) == 0 &&
-           dirs_is_private(directory.text);
+    return endpoint_signpost(&signpost) == 0 && realpath(signpost.text, socket->text) &&
+           path_parent(&directory, socket->text) == 0 && dirs_is_private(directory.text);
 }
 
 int endpoint_personal(struct endpoint *endpoint)
@@ -51,6 +55,9 @@ int endpoint_candidates(const char *named, struct endpoint found[static ENDPOINT
         return has_personal ? 2 : 1;
     }
 
+    struct path signpost;
+    if (has_personal && endpoint_signpost(&signpost) == 0 && strcmp(named, signpost.text) == 0)
+        named = found[1].address.sun_path;
     int r = endpoint_at(&found[0], named);
     if (r < 0)
         return r;

@@ -12,7 +12,7 @@
  * A link beside the personal store to the socket of the daemon that has it. A login, a cron job and
  * a batch job may each have another runtime directory, yet they have one store between them.
  */
-#define ENDPOINT_SIGNPOST_SUFFIX ".sock"
+int endpoint_signpost(struct path *path);
 
 enum {
     ENDPOINT_CANDIDATES_MAX = 2,

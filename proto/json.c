@@ -7,7 +7,6 @@
 #include "proto/bounds.h"
 
 /* No message is recursive, so the calls here go no deeper than the .proto files do. */
-// NOLINTBEGIN(misc-no-recursion)
 static void write_message(FILE *out, const ProtobufCMessage *message);
 
 static bool has_room(FILE *out)
@@ -80,7 +79,6 @@ static void write_message(FILE *out, const ProtobufCMessage *message)
     }
     putc('}', out);
 }
-// NOLINTEND(misc-no-recursion)
 
 char *json_set_fields(struct event_view *event, const struct json_part *parts, size_t count)
 {

@@ -107,6 +107,7 @@ int batch_store(const struct batch *batch, struct store *store, struct error *er
 {
     struct db *db = &store->db;
     db_run(db, "BEGIN IMMEDIATE");
+    store_claim_space(store, batch->bytes);
     if (batch->after_restart)
         db_script(db, "DELETE FROM process WHERE state = 0"
                       " AND NOT EXISTS (SELECT 1 FROM part WHERE process = process.id);"

@@ -54,6 +54,7 @@ struct source {
 
 struct batch {
     int64_t block, first_id;
+    int64_t bytes; /* about what it adds */
     struct event_row *rows;
     size_t n_rows, rows_capacity;
     struct interned *interned; /* those that it touches */

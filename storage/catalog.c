@@ -30,27 +30,41 @@ static bool find(struct db *db, struct viewer viewer, const char *text, struct r
             run->uid = db_number(row, 0);
             snprintf(run->id.text, sizeof run->id.text, "%s",
                      (const char *)sqlite3_column_text(row, 1) ?: "");
+            snprintf(run->name.text, sizeof run->name.text, "%s", i == 1 ? text : "");
             return true;
         }
     }
     return false;
 }
 
+static int64_t count_owners(struct db *db, struct viewer viewer, const char *text)
+{
+    const char *sql = "SELECT count(DISTINCT uid) FROM process WHERE run = ?3 OR run_name = ?3";
+    return db_first(db, select_with_text(db, sql, viewer, text));
+}
+
 int catalog_find_run(struct store *store, struct viewer viewer, const char *text, struct run *run,
                      struct error *error)
 {
-    bool found = find(&store->db, (struct viewer){viewer.uid}, text, run) ||
-                 (viewer.sees_all && find(&store->db, viewer, text, run));
+    bool found = find(&store->db, (struct viewer){viewer.uid}, text, run), ambiguous = false;
+    if (!found && viewer.sees_all) {
+        ambiguous = strcasecmp(text, "last") != 0 && count_owners(&store->db, viewer, text) > 1;
+        found = find(&store->db, viewer, text, run);
+    }
     int r = store_end(store, "read", error);
+    if (r == 0 && ambiguous)
+        return fail(error, -ENOTUNIQ, "several users have a run '%.100s'; say whose with uid=UID",
+                    text);
     if (r < 0 || found)
         return r;
     return fail(error, -ESRCH,
-                "no run '%.100s' is stored; `xlact query --count-by run` lists those that are",
+                "no run '%.100s' is stored; `xlact query --count-by run`, or `run_name`, lists "
+                "those that are",
                 text);
 }
 
-int catalog_status(struct store *store, struct viewer viewer, const char *run, Wire__Status *status,
-                   struct error *error)
+int catalog_status(struct store *store, struct viewer viewer, const Wire__StatusRequest *request,
+                   Wire__Status *status, struct error *error)
 {
     struct db *db = &store->db;
     status->store = store->path.text;
@@ -72,8 +86,10 @@ int catalog_status(struct store *store, struct viewer viewer, const char *run, W
         status->processes = db_number(row, 3);
         status->incomplete = db_number(row, 4);
     }
-    const char *in_run = "SELECT count(*), sum(state = 2) FROM process WHERE uid = ?1 AND run = ?3";
-    if (*run && db_next(db, row = select_with_text(db, in_run, viewer, run))) {
+    const char *in_run = "SELECT count(*), sum(state = 2) FROM process"
+                         " WHERE uid = ?1 AND run = ?3 AND started_us >= ?4";
+    row = request && *request->run ? select_with_text(db, in_run, viewer, request->run) : NULL;
+    if (row && sqlite3_bind_int64(row, 4, request->since_us) == SQLITE_OK && db_next(db, row)) {
         status->processes = db_number(row, 0);
         status->incomplete = db_number(row, 1);
     }

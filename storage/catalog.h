@@ -8,15 +8,18 @@
 struct run {
     int64_t uid;
     struct run_id id;
+    struct run_id name; /* if it was found by that: one scheduler job may hold several names */
 };
 
 /*
  * Finds a run by its id, or the newest by its name, or the newest of all for "last". The viewer's
- * own runs come before those of others that they may see. Returns -ESRCH if there is none.
+ * own runs come before those of others that they may see. Returns -ESRCH if there is none, and
+ * -ENOTUNIQ if several others have one.
  */
 int catalog_find_run(struct store *store, struct viewer viewer, const char *text, struct run *run,
                      struct error *error);
 
-/* Fills in what the store knows. A `run` that is not empty narrows the counts of processes. */
-int catalog_status(struct store *store, struct viewer viewer, const char *run, Wire__Status *status,
-                   struct error *error);
+/* Fills in what the store knows. A request's `run` narrows the counts of processes; it may be NULL.
+ */
+int catalog_status(struct store *store, struct viewer viewer, const Wire__StatusRequest *request,
+                   Wire__Status *status, struct error *error);

@@ -104,7 +104,9 @@ static bool is_in_run(const struct lookup *lookup, const struct event_view *proc
     bool same_id = strcmp(event_text(process, FIELD_RUN), run) == 0;
     if (lookup->run_awaited)
         return same_id || strcmp(event_text(process, FIELD_RUN_NAME), run) == 0;
-    return same_id && event_number(process, FIELD_UID) == lookup->run.uid;
+    const char *name = lookup->run.name.text;
+    return same_id && event_number(process, FIELD_UID) == lookup->run.uid &&
+           (!*name || strcmp(event_text(process, FIELD_RUN_NAME), name) == 0);
 }
 
 static enum verdict judge_fields(struct lookup *lookup, const struct entry *entry)

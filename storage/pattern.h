@@ -8,7 +8,7 @@
 struct pattern;
 
 /* Ignores letter case unless the pattern has a capital. Returns -EINVAL for a bad one. */
-int pattern_new(const char *text, struct pattern **pattern, struct error *error);
+int pattern_new(const char *text, struct pattern **made, struct error *error);
 void pattern_free(struct pattern *pattern);
 
 /* Returns 1, 0, or -E2BIG if the pattern is too costly for this text. */

@@ -15,7 +15,7 @@ static int evict(struct writer *writer, int64_t block, struct viewer owner, int6
                  struct error *error)
 {
     struct db *db = &writer->store->db;
-    if (block == 0)
+    if (block == 0 || (block == writer->batch.block && writer_has_batch(writer)))
         return store_end(writer->store, "read", error);
     if (block == writer->batch.block)
         writer_close_block(writer);

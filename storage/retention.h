@@ -2,8 +2,8 @@
  * Keeps a store within its limits. By age, whatever has expired goes. By size, the user who holds
  * most loses their oldest block, so one user's flood costs nobody else their history.
  *
- * Each function does a small step in one transaction, while the writer has no batch. It returns 1
- * if it did something, 0 if nothing was left to do, or -errno.
+ * Each function does a small step in one transaction, and spares the block that a waiting batch is
+ * for. It returns 1 if it did something, 0 if nothing was left to do, or -errno.
  */
 #pragma once
 

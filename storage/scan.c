@@ -59,16 +59,19 @@ static int64_t last_evicted_id(struct scan *scan)
 }
 
 /* Runs of different users can have one id, and a condition on the uid says whose is meant. */
-static int find_run(struct scan *scan, const char *text, struct error *error)
+static int find_run(struct scan *scan, const Wire__Query *query, struct error *error)
 {
+    const char *text = query->run;
     struct lookup *lookup = &scan->lookup;
     struct viewer viewer = lookup->viewer;
     for (size_t i = 0; viewer.sees_all && i < lookup->filter.n_conditions; i++) {
         const struct condition *condition = &lookup->filter.conditions[i];
         if (condition->field == FIELD_UID && condition->test == WIRE__CONDITION__TEST__EQUAL)
-            viewer.uid = condition->value.number;
+            viewer = (struct viewer){condition->value.number};
     }
     int r = catalog_find_run(lookup->store, viewer, text, &lookup->run, error);
+    if (r == 0 && *query->run_name)
+        snprintf(lookup->run.name.text, sizeof lookup->run.name.text, "%s", query->run_name);
     if (r != -ESRCH || !scan->follow || strcasecmp(text, "last") == 0)
         return r;
     lookup->run_awaited = true;
@@ -87,13 +90,13 @@ static int read_shape(struct scan *scan, const Wire__Query *query, struct error 
         return fail(error, -EINVAL, "a query cannot follow in reverse");
 
     scan->follow = query->follow;
-    scan->seeking = query->last && !query->reverse;
+    scan->seeking = query->last && !query->reverse && !query->after;
     scan->backward = query->reverse || scan->seeking;
-    scan->wanted = query->last ? query->last->count : INT64_MAX;
+    scan->wanted = query->last && !(query->after && query->follow) ? query->last->count : INT64_MAX;
     scan->group = NO_GROUP_FIELD;
     if (!*query->count_by)
         return 0;
-    if (query->follow || scan->backward)
+    if (query->follow || query->reverse || query->last)
         return fail(error, -EINVAL, "totals cannot follow, be reversed or be limited");
     scan->group = field_find(query->count_by, error);
     return MIN(scan->group, 0);
@@ -110,7 +113,7 @@ int scan_new(struct store *store, const Wire__Query *query, struct viewer viewer
     scan->store_id = store->id;
     int r = filter_init(&scan->lookup.filter, query, error) ?: read_shape(scan, query, error);
     if (r == 0 && *query->run)
-        r = find_run(scan, query->run, error);
+        r = find_run(scan, query, error);
     if (r < 0)
         return r;
 
@@ -134,9 +137,9 @@ void scan_free(struct scan *scan)
     free(scan);
 }
 
-const char *scan_run(const struct scan *scan)
+const struct run *scan_run(const struct scan *scan)
 {
-    return scan->lookup.run.id.text;
+    return &scan->lookup.run;
 }
 
 bool scan_cursor(const struct scan *scan, Wire__Cursor *cursor)
@@ -196,6 +199,11 @@ static void trim_cache(struct scan *scan, size_t max_bytes)
         lookup_forget(&scan->lookup, home);
         scan->loaded[home] = NULL;
     }
+}
+
+void scan_forget(struct scan *scan)
+{
+    trim_cache(scan, 0);
 }
 
 /* Everything up to `id`, in the scan's direction, has been dealt with. */

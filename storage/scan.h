@@ -6,7 +6,7 @@
 #pragma once
 
 #include "proto/row.h"
-#include "storage/store.h"
+#include "storage/catalog.h"
 
 enum scan_state {
     SCAN_DONE,
@@ -19,7 +19,7 @@ struct scan;
 /* Returns -EINVAL for a bad query, -ESRCH for an unknown run, -ESTALE for another store's cursor.
  */
 int scan_new(struct store *store, const Wire__Query *query, struct viewer viewer,
-             struct scan **scan, struct error *error);
+             struct scan **made, struct error *error);
 void scan_free(struct scan *scan);
 
 DEFINE_AUTO(struct scan *, scan_free)
@@ -27,8 +27,11 @@ DEFINE_AUTO(struct scan *, scan_free)
 /* Runs until about `deadline_ns`, or until the sink has had enough. Returns a state or -errno. */
 int scan_step(struct scan *scan, struct sink *sink, int64_t deadline_ns, struct error *error);
 
-/* The id of the run that it is limited to, or "". */
-const char *scan_run(const struct scan *scan);
+/* Gives back the memory that would have made its next step quicker. */
+void scan_forget(struct scan *scan);
+
+/* The run that it is limited to; its id is "" if there is none. */
+const struct run *scan_run(const struct scan *scan);
 
 /* Where a later scan would go on from. False while there is no such place. */
 bool scan_cursor(const struct scan *scan, Wire__Cursor *cursor);

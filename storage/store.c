@@ -81,6 +81,25 @@ int store_end(struct store *store, const char *doing, struct error *error)
                : 0;
 }
 
+void store_claim_space(struct store *store, int64_t growth_bytes)
+{
+    struct db *db = &store->db;
+    int64_t size_bytes = db_value(db, "PRAGMA page_count") * STORE_PAGE_BYTES;
+    int64_t spare_bytes = MIN(size_bytes, store_reserve_bytes(store->limits.max_size_bytes) / 16);
+    sqlite3_int64 wanted_bytes = size_bytes + MAX(growth_bytes, spare_bytes);
+    if (!db->failure && sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_SIZE_HINT,
+                                             &wanted_bytes) != SQLITE_OK)
+        db_fail(db, -ENOSPC, "the disk is full, or the file may not grow");
+}
+
+bool store_has_moved(struct store *store)
+{
+    int moved = 0;
+    if (store->db.handle)
+        sqlite3_file_control(store->db.handle, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return moved;
+}
+
 int64_t store_last_id(struct store *store)
 {
     return db_value(&store->db, "SELECT max(ifnull((SELECT max(id) FROM event), 0),"
@@ -148,17 +167,41 @@ static int open_for_writing(struct store *store, struct error *error)
               "PRAGMA wal_autocheckpoint = %lld; PRAGMA journal_size_limit = %lld",
               log_bytes / STORE_PAGE_BYTES, 2 * log_bytes);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+
+    /* SQLite acts on a hint of the size only for a file that grows in chunks. */
+    sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_CHUNK_SIZE, &(int){STORE_PAGE_BYTES});
     return read_id(store, error) ?: files_restrict(store->path.text, store->group, error);
+}
+
+/* It is left whole where it went, if that was anywhere. Its lock may have gone with it. */
+static int let_go_of_moved(struct store *store, struct error *error)
+{
+    struct path directory;
+    if (access(store->path.text, F_OK) == 0)
+        return fail(error, -EEXIST,
+                    "another file has taken the place of the store %s; restart xlactd",
+                    store->path.text);
+    sqlite3_wal_checkpoint_v2(store->db.handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    if (path_parent(&directory, store->path.text) == 0 && access(directory.text, F_OK) < 0)
+        dirs_make_private(directory.text);
+    close_at(&store->lock_fd);
+    store->lock_fd = files_lock(store->path.text, error);
+    return MIN(store->lock_fd, 0);
 }
 
 int store_replace(struct store *store, struct error *error)
 {
-    /* Closing must not write to it. After a failed attempt it is out of the way already. */
-    bool in_place = store->db.handle;
-    if (in_place)
+    /* After a failed attempt, the file is out of the way already. */
+    bool moved = store_has_moved(store), in_place = store->db.handle && !moved;
+    int r = moved ? let_go_of_moved(store, error) : 0;
+    if (r < 0)
+        return r;
+
+    /* Closing must not write to it. */
+    if (store->db.handle)
         sqlite3_db_config(store->db.handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     db_close(&store->db);
-    int r = in_place ? files_set_aside(store->path.text, &store->set_aside, error) : 0;
+    r = in_place ? files_set_aside(store->path.text, &store->set_aside, error) : 0;
     r = r ?: open_for_writing(store, error);
     if (r < 0) {
         db_close(&store->db);

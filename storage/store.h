@@ -56,11 +56,22 @@ int store_open_readonly(struct store *store, const char *path, struct error *err
 /* After either open, whether or not that succeeded. */
 void store_close(struct store *store);
 
-/* Sets the damaged file aside and starts an empty store in its place. */
+/* Starts an empty store in the place of one that has moved, or of a damaged one, which is set
+ * aside. */
 int store_replace(struct store *store, struct error *error);
 
 /* db_end(), with the store's name in the message. */
 int store_end(struct store *store, const char *doing, struct error *error);
+
+/*
+ * Takes from the disk, ahead of a transaction, what the file will need when the log is copied into
+ * it, and some to spare. So a store that has filled its disk can still empty its log, and then has
+ * room to remove events. A failure sticks to the db.
+ */
+void store_claim_space(struct store *store, int64_t growth_bytes);
+
+/* Whether its file has been deleted or renamed. */
+bool store_has_moved(struct store *store);
 
 /* The last id that was given to an event, stored or evicted. Inside a transaction. */
 int64_t store_last_id(struct store *store);
@@ -69,4 +80,9 @@ int64_t store_last_id(struct store *store);
 static inline int64_t store_reserve_bytes(int64_t max_size_bytes)
 {
     return MIN(MAX(max_size_bytes / 3, 640 << 10), 48 << 20);
+}
+
+static inline int64_t store_usable_bytes(int64_t max_size_bytes)
+{
+    return max_size_bytes - store_reserve_bytes(max_size_bytes);
 }

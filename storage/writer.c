@@ -74,6 +74,7 @@ static void touch(struct writer *writer, struct source *source, int64_t bytes)
         writer->batch.sources = source;
     }
     source->added.bytes += bytes;
+    writer->batch.bytes += bytes;
     writer->block_bytes += bytes;
 }
 
@@ -82,6 +83,12 @@ static void set_state(struct writer *writer, struct source *source, enum process
     source->state = state;
     source->described = false;
     touch(writer, source, PROCESS_BYTES);
+}
+
+size_t writer_description_bytes(const struct event_view *description)
+{
+    return PROCESS_BYTES + fragment_size(description, field_sets.home[HOME_PROCESS]) +
+           fragment_size(description, FIELD_BIT(FIELD_RUN) | FIELD_BIT(FIELD_RUN_NAME));
 }
 
 static int set_description(struct writer *writer, struct source *source,
@@ -298,6 +305,7 @@ static void settle_source(struct writer *writer, struct source *source)
     source->committed_seq = source->next_seq;
     source->added = NO_PART;
     if (source->holders == 0) {
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds at least this one
         HASH_DEL(writer->sources, source);
         free(source->fragment);
         free(source);
@@ -322,6 +330,7 @@ int writer_commit(struct writer *writer, struct error *error)
     }
     batch->first_id += (int64_t)batch->n_rows;
     batch->n_rows = 0;
+    batch->bytes = 0;
     batch->after_restart = false;
     if (writer_is_full(writer))
         writer_close_block(writer);

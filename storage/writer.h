@@ -29,7 +29,10 @@ void writer_deinit(struct writer *writer);
  * has acknowledged what comes before `acked_seq`. Hold it until writer_release().
  */
 int writer_hold(struct writer *writer, const struct event_view *description, int64_t started_us,
-                uint64_t acked_seq, struct source **source, struct error *error);
+                uint64_t acked_seq, struct source **held, struct error *error);
+
+/* About what a process takes on disk, where indexes repeat some of its text. */
+size_t writer_description_bytes(const struct event_view *description);
 
 /* `state` counts only if no other connection holds it. */
 void writer_release(struct writer *writer, struct source *source, enum process_state state);

@@ -1,3 +1,6 @@
+# When it optimizes at link time, gcc runs the constructors of one file in another order.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+
 # Tests run from an installed tree, where other users can reach their programs too.
 function(add_test_program name)
     add_executable(${name} ${ARGN})

@@ -153,6 +153,7 @@ class Daemon(Client):
         self.log_path = machine.directory / f"{name}.log"
         self.flags = flags
         self.process = None
+        self.is_frozen = False
         super().__init__(machine, XLACT_SOCKET=self.socket)
         machine.daemons.append(self)
 
@@ -174,7 +175,9 @@ class Daemon(Client):
     def stop(self, status=0):
         process, self.process = self.process, None
         process.send_signal(signal.SIGKILL if status == -signal.SIGKILL else signal.SIGTERM)
-        process.send_signal(signal.SIGCONT)
+        # A needless SIGCONT can undo the stop by which LeakSanitizer inspects a leaving process.
+        if self.is_frozen:
+            process.send_signal(signal.SIGCONT)
         assert process.wait(TIMEOUT_S) == status, self.log
 
     def kill(self):
@@ -184,7 +187,9 @@ class Daemon(Client):
     def frozen(self):
         self.process.send_signal(signal.SIGSTOP)
         os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
+        self.is_frozen = True
         yield
+        self.is_frozen = False
         if self.process:
             self.process.send_signal(signal.SIGCONT)
 

@@ -2,11 +2,13 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "client/cli/chooser.h"
 #include "client/cli/reasons.h"
 
 enum {
     USUAL_LINES = 20,
     COMMONEST_OPS = 4,
+    TRIM_FROM = 1024,
 };
 
 static const struct flag flags[] = {
@@ -18,9 +20,9 @@ static const struct flag flags[] = {
 
 static const struct usage usage = {
     "xlact clusters",
-    FILTERS_SYNOPSIS,
+    "[NAME] " FILTERS_SYNOPSIS,
     "Says how much of the graphs was clustered for compilation, lists the clusters, and gives the\n"
-    "reason for each op that was left out.",
+    "reason for each op that was left out. NAME and --grep choose among those clusters and ops.",
     "Example:\n  xlact clusters --run last",
     {selection_flags, flags, reading_flags},
     .takes_arguments = true};
@@ -47,8 +49,23 @@ static const struct column record_columns[] = {
 
 struct survey {
     struct reading reading;
+    struct chooser chooser;
     json_t *total, *processes, *clusters;
+    size_t unshown_clusters;
 };
+
+static int take_flag(void *context, int flag, const char *value, struct error *error)
+{
+    int r = chooser_take(&((struct survey *)context)->chooser, flag, value, error);
+    return r > 0 ? reading_take(context, flag, value, error) : r;
+}
+
+static void keep_shown_clusters(struct survey *survey)
+{
+    AUTO(json_decref) json_t *all = survey->clusters;
+    survey->clusters = table_sorted(all, "nodes");
+    survey->unshown_clusters += table_trim(&survey->reading, survey->clusters, USUAL_LINES);
+}
 
 static bool is_single_op(const struct event_view *event, const json_t *histogram)
 {
@@ -68,6 +85,9 @@ static bool is_single_op(const struct event_view *event, const json_t *histogram
 static void take_cluster(struct survey *survey, const struct event_view *event, json_t *cluster)
 {
     json_t *process = table_process(survey->processes, event);
+    reasons_take_cluster(process, cluster);
+    if (!chooser_may_want(&survey->chooser, cluster))
+        return;
     json_t *row =
         json_pack("{ss ss sI so sO* sO}", "row", "cluster", "name", table_text(cluster, "name"),
                   "nodes", (json_int_t)table_number(cluster, "size"), "process",
@@ -75,7 +95,11 @@ static void take_cluster(struct survey *survey, const struct event_view *event, 
                                event_number(event, FIELD_PID)),
                   "op_histogram", json_object_get(cluster, "op_histogram"), "context", process);
     json_array_append_new(survey->clusters, row);
-    reasons_take_cluster(process, cluster);
+
+    /* Sorting whenever it has doubled keeps both the memory and the time in proportion. */
+    size_t count = json_array_size(survey->clusters);
+    if (count >= TRIM_FROM && (count & (count - 1)) == 0)
+        keep_shown_clusters(survey);
 }
 
 static void take_graph(void *context, const struct event_view *event)
@@ -142,8 +166,10 @@ static json_t *group_by_reason(const json_t *left_out)
 static void print_survey(struct survey *survey, json_t *reasons)
 {
     struct reading *reading = &survey->reading;
-    AUTO(json_decref) json_t *clusters = table_sorted(survey->clusters, "nodes");
-    AUTO(json_decref) json_t *left_out = table_sorted(reasons, "nodes");
+    keep_shown_clusters(survey);
+    const json_t *clusters = survey->clusters;
+    AUTO(json_decref) json_t *all_left_out = table_sorted(reasons, "nodes");
+    AUTO(json_decref) json_t *left_out = chooser_apply(&survey->chooser, all_left_out);
     size_t i;
     json_t *cluster;
     json_array_foreach(clusters, i, cluster) {
@@ -155,8 +181,10 @@ static void print_survey(struct survey *survey, json_t *reasons)
 
     reading_open_output(reading);
     if (reading->output.format == FORMAT_SHORT) {
+        table_print_runs(reading, survey->processes);
         print_total(reading->output.out, survey->total);
         table_print(reading, cluster_columns, clusters, USUAL_LINES);
+        table_print_more(reading, survey->unshown_clusters);
         AUTO(json_decref) json_t *groups = group_by_reason(left_out);
         table_print(reading, reason_columns, groups, INT64_MAX);
         return;
@@ -171,11 +199,11 @@ int command_clusters(int argc, char **argv)
 {
     static struct survey survey;
     struct reading *reading = &survey.reading;
-    reading_parse(reading, &usage, argc, argv, reading_take);
+    reading_parse(reading, &usage, argc, argv, take_flag);
 
     AUTO(json_decref) json_t *total = survey.total = json_pack("{ss}", "row", "total");
     AUTO(json_decref) json_t *processes = survey.processes = json_object();
-    AUTO(json_decref) json_t *clusters = survey.clusters = json_array();
+    survey.clusters = json_array();
     AUTO(json_decref) json_t *reasons = json_object();
     struct error error;
     int r = reading_fold(reading, &reading->selection, 1u << KIND_CLUSTERING, take_graph, &survey,
@@ -185,5 +213,7 @@ int command_clusters(int argc, char **argv)
         say("no graphs match; `xlact doctor` says whether they are being recorded");
     else if (r == 0)
         print_survey(&survey, reasons);
+    json_decref(survey.clusters);
+    chooser_deinit(&survey.chooser);
     return reading_end(reading, r, &error);
 }

@@ -54,7 +54,10 @@ int delivery_make(struct remote *remote, struct error *error)
 {
     int r = remote_connect(remote, error);
     struct path spool, file;
-    if (r < 0 || dirs_state(&spool) < 0 || !dirs_is_private(spool.text) ||
+    if (r < 0 || remote->delivered)
+        return r;
+    remote->delivered = true;
+    if (dirs_state(&spool) < 0 || !dirs_is_private(spool.text) ||
         endpoint_spool(&remote->endpoint, spool.text, &spool) < 0 || !dirs_is_private(spool.text))
         return r;
 

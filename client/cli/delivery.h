@@ -4,7 +4,7 @@
 #include "client/cli/remote.h"
 
 /*
- * Finds the daemon, and delivers. Every command does this first. It fails only if the daemon cannot
- * be reached; a file that cannot be delivered is kept, with a word on stderr.
+ * Finds the daemon, and delivers. Every command does this first, and once. It fails only if the
+ * daemon cannot be reached; a file that cannot be delivered is kept, with a word on stderr.
  */
 int delivery_make(struct remote *remote, struct error *error);

@@ -11,6 +11,7 @@
 #include "client/cli/delivery.h"
 #include "client/cli/jit_level.h"
 #include "client/cli/job.h"
+#include "client/cli/personal.h"
 #include "client/cli/table.h"
 #include "client/cli/totals.h"
 
@@ -100,9 +101,9 @@ static void check_store(struct doctor *doctor, const Wire__Status *status)
              status->set_aside);
     if (status->dropped)
         note(doctor, WARNING, "store",
-             "%s events were dropped while the daemon was away or slow: see `xlact query --kind "
-             "loss`",
-             say_count(status->dropped).text);
+             "%s event%s dropped, as too large or while the daemon was away: see `xlact query "
+             "--kind loss`",
+             say_count(status->dropped).text, plural(status->dropped));
 }
 
 static bool check_daemon(struct doctor *doctor)
@@ -110,7 +111,7 @@ static bool check_daemon(struct doctor *doctor)
     struct remote *remote = &doctor->reading.remote;
     const Wire__Status *status;
     struct error error;
-    if ((delivery_make(remote, &error) ?: remote_status(remote, "", &status, &error)) < 0) {
+    if ((delivery_make(remote, &error) ?: remote_status(remote, NULL, &status, &error)) < 0) {
         note(doctor, FAULT, "daemon", "%s", error.text);
         return false;
     }
@@ -127,6 +128,9 @@ static bool check_daemon(struct doctor *doctor)
          status->all_users ? "every event in this store"
                            : "your own events; the daemon's group, xlact, reads everyone's");
     check_store(doctor, status);
+    struct path store;
+    if (endpoint->personal && personal_find_foreign_store(&store))
+        note(doctor, WELL, "store", PERSONAL_FOREIGN_STORE, store.text);
     return true;
 }
 

@@ -5,16 +5,18 @@
 #include "client/cli/job.h"
 
 #include <errno.h>
-#include <signal.h>
+#include <poll.h>
 #include <sys/wait.h>
 
 #include "base/identifier.h"
 #include "client/cli/commands.h"
 #include "client/cli/delivery.h"
+#include "client/cli/signals.h"
 
 enum {
     PATIENCE_BEFORE_MS = 100,
     PATIENCE_AFTER_MS = 750,
+    RETRY_MS = 500,
     EXIT_CANNOT_EXECUTE = 126,
     EXIT_NOT_FOUND = 127,
 };
@@ -52,8 +54,15 @@ static void prepare_environment(const struct job *job)
     setenv("XLACT_RUN", job->id.text, true);
     if (job->name)
         setenv("XLACT_RUN_NAME", job->name, true);
+
+    /* The personal socket moves if its directory is removed, as it is at logout. */
+    const struct endpoint *endpoint = &job->remote->endpoint;
+    struct path signpost;
     if (job->remote->found)
-        setenv("XLACT_SOCKET", job->remote->endpoint.address.sun_path, true);
+        setenv("XLACT_SOCKET",
+               endpoint->personal && endpoint_signpost(&signpost) == 0 ? signpost.text
+                                                                       : endpoint->address.sun_path,
+               true);
 
     struct path boot;
     const char *others = getenv("PYTHONPATH") ?: "";
@@ -67,48 +76,51 @@ void job_execute(char **command)
 {
     execvp(command[0], command);
     struct error error;
-    int r = fail(&error, errno, "cannot run '%.200s': %s", command[0], strerror(errno));
+    int r = fail(&error, -errno, "cannot run '%.200s': %s", command[0], strerror(errno));
     say(error.text);
-    _exit(r == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE);
+    _exit(r == -ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE);
 }
 
-/* A terminal signals the whole process group, but for a hang-up, which goes to the leader. */
-static bool job_lacks(const siginfo_t *info, pid_t child)
+/* A job's buffer is safe only while a daemon holds it, so a personal one is started again. */
+static void attend_to_daemon(struct job *job, bool hung_up)
 {
-    if (info->si_code == SI_KERNEL)
-        return info->si_signo == SIGHUP && getsid(0) == getpid();
-    return info->si_signo != SIGCHLD && info->si_pid != child;
+    struct remote *remote = job->remote;
+    struct error ignored;
+    if (hung_up || remote->fd < 0) {
+        job->daemon_was_away = true;
+        if (announce(job, &ignored) < 0)
+            close_at(&remote->fd);
+    }
 }
 
-/* Returns the job's wait status. The signals stay blocked, so that none can replace it. */
-static int supervise(const struct job *job)
+/* Returns the job's wait status. */
+static int supervise(struct job *job)
 {
-    static const int numbers[] = {SIGCHLD, SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,
-                                  SIGUSR2, SIGALRM, SIGWINCH, SIGPIPE, SIGABRT};
-    sigset_t watched, original;
-    sigemptyset(&watched);
-    for (size_t i = 0; i < ARRAY_LENGTH(numbers); i++)
-        sigaddset(&watched, numbers[i]);
-    sigprocmask(SIG_BLOCK, &watched, &original);
-    sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
-
+    struct signals signals;
+    signals_hold(&signals, job->command);
     pid_t child = fork();
     if (child <= 0) {
         /* Where there can be no second process, the job takes this one. */
         prepare_environment(job);
         if (job->output_to_stderr)
             dup2(STDERR_FILENO, STDOUT_FILENO);
-        signal(SIGCHLD, on_child);
-        sigprocmask(SIG_SETMASK, &original, NULL);
+        signals_restore(&signals);
         job_execute(job->command);
     }
 
     int status;
-    while (waitpid(child, &status, WNOHANG) != child) {
-        siginfo_t info;
-        if (sigwaitinfo(&watched, &info) > 0 && job_lacks(&info, child))
-            kill(child, info.si_signo);
+    for (int64_t retry_ns = 0; waitpid(child, &status, WNOHANG) != child;) {
+        bool resting = monotonic_ns() < retry_ns;
+        struct pollfd wanted[] = {{signals.fd, POLLIN},
+                                  {resting ? -1 : job->remote->fd, POLLRDHUP}};
+        poll(wanted, 2, signals.fd < 0 || wanted[1].fd < 0 ? RETRY_MS : -1);
+        signals_pass_on(&signals, child);
+        if (!resting && !wanted[0].revents) {
+            attend_to_daemon(job, wanted[1].revents);
+            retry_ns = monotonic_ns() + RETRY_MS * NS_PER_MS;
+        }
     }
+    signals_dismiss_witness(&signals);
     return status;
 }
 
@@ -117,8 +129,10 @@ static int conclude(struct job *job, struct error *error)
     struct remote *remote = job->remote;
     remote->patience_ms = PATIENCE_AFTER_MS;
     int r = remote->fd >= 0 ? say_goodbye(job, error) : -ENOTCONN;
+    job->daemon_was_away |= r < 0;
     if (r < 0)
         r = announce(job, error) ?: say_goodbye(job, error);
+    remote->delivered = false;
     r = r ?: delivery_make(remote, error) ?: remote_sync(remote, error);
     return r < 0 ? fail(error, r, "the run's events are not stored yet: %s", error->text) : 0;
 }
@@ -129,9 +143,9 @@ int job_run(struct job *job, struct error *error)
     job->id = run_id_find(identifier_new());
     job->producer_id = identifier_new();
 
-    /* A daemon that cannot be reached now is tried again, and spoken of, at the end. */
+    /* A daemon that cannot be reached now is tried again later. */
     job->remote->patience_ms = PATIENCE_BEFORE_MS;
-    announce(job, error);
+    job->daemon_was_away = announce(job, error) < 0;
 
     int64_t start_ns = monotonic_ns();
     job->status = supervise(job);

@@ -21,7 +21,8 @@ struct job {
     struct run_id id;
     uint64_t producer_id;
     int64_t started_ns, elapsed_us;
-    int status; /* as wait() gives it */
+    bool daemon_was_away; /* at some time while it ran */
+    int status;           /* as wait() gives it */
 };
 
 /* Returns once the job has ended: 0 if all of its events can be queried. Leaves signals blocked. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "client/cli/table.h"
+#include "client/cli/chooser.h"
 
 enum {
     SUGGESTIONS_MAX = 8,
@@ -45,20 +45,14 @@ static const struct column device_columns[] = {
 
 struct inquiry {
     struct reading reading;
-    const char *name, *pattern;
+    struct chooser chooser;
     json_t *registry;
 };
 
-/* A registry has no name or text of its own, so these choose among its ops. */
 static int take_flag(void *context, int flag, const char *value, struct error *error)
 {
-    struct inquiry *inquiry = context;
-    if (flag != FLAG_NAME && (flag != FLAG_ARGUMENT || strchr(value, '=')))
-        return reading_take(context, flag, value, error);
-    if (inquiry->name)
-        return fail(error, -EINVAL, "'%.80s' is a second op; name one, or use --grep", value);
-    inquiry->name = value;
-    return 0;
+    int r = chooser_take(&((struct inquiry *)context)->chooser, flag, value, error);
+    return r > 0 ? reading_take(context, flag, value, error) : r;
 }
 
 static void take_registry(void *context, const struct event_view *event)
@@ -87,34 +81,15 @@ static void add_placement(json_t *op, const json_t *registry)
     }
 }
 
-/* Letter case counts only where it tells two ops apart. */
-static int choose(const struct inquiry *inquiry, json_t *chosen, struct error *error)
-{
-    struct pattern *pattern = NULL;
-    int r = *inquiry->pattern ? pattern_new(inquiry->pattern, &pattern, error) : 0;
-    size_t i;
-    json_t *op;
-    for (int exact = 1; r == 0 && exact >= 0 && json_array_size(chosen) == 0; exact--) {
-        json_array_foreach(json_object_get(inquiry->registry, "ops"), i, op) {
-            const char *name = table_text(op, "name");
-            if ((!inquiry->name || (exact ? strcmp : strcasecmp)(name, inquiry->name) == 0) &&
-                (!pattern || pattern_search(pattern, name, strlen(name)) > 0)) {
-                add_placement(op, inquiry->registry);
-                json_array_append(chosen, op);
-            }
-        }
-    }
-    pattern_free(pattern);
-    return r;
-}
-
 static int fail_unknown(const struct inquiry *inquiry, struct error *error)
 {
-    error_format(error, "%.100s cannot be compiled: the registry has no such op", inquiry->name);
+    error_format(error, "%.100s cannot be compiled: the registry has no such op",
+                 inquiry->chooser.name);
     size_t i, suggested = 0;
     json_t *op;
     json_array_foreach(json_object_get(inquiry->registry, "ops"), i, op)
-        if (strcasestr(table_text(op, "name"), inquiry->name) && suggested++ < SUGGESTIONS_MAX)
+        if (strcasestr(table_text(op, "name"), inquiry->chooser.name) &&
+            suggested++ < SUGGESTIONS_MAX)
             error_format(error, "%s%s %.80s", error->text, suggested == 1 ? "; it has" : ",",
                          table_text(op, "name"));
     return -ENOENT;
@@ -172,10 +147,12 @@ static void print_op(FILE *out, const json_t *op, const json_t *devices)
 static int print_ops(struct inquiry *inquiry, struct error *error)
 {
     struct reading *reading = &inquiry->reading;
-    AUTO(json_decref) json_t *ops = json_array();
-    int r = choose(inquiry, ops, error);
-    if (r < 0 || (inquiry->name && json_array_size(ops) == 0))
-        return r ?: fail_unknown(inquiry, error);
+    AUTO(json_decref)
+    json_t *ops = chooser_apply(&inquiry->chooser, json_object_get(inquiry->registry, "ops"));
+    if (inquiry->chooser.name && json_array_size(ops) == 0)
+        return fail_unknown(inquiry, error);
+    for (size_t i = 0; i < json_array_size(ops); i++)
+        add_placement(json_array_get(ops, i), inquiry->registry);
 
     reading_open_output(reading);
     FILE *out = reading->output.out;
@@ -184,7 +161,7 @@ static int print_ops(struct inquiry *inquiry, struct error *error)
     if (reading->output.format != FORMAT_SHORT) {
         table_print_header(reading, op_columns);
         table_print_records(reading, op_columns, ops);
-    } else if (inquiry->name) {
+    } else if (inquiry->chooser.name) {
         for (size_t i = 0; i < json_array_size(ops); i++)
             print_op(out, json_array_get(ops, i), devices);
     } else {
@@ -207,8 +184,6 @@ int command_ops(int argc, char **argv)
     newest.count = 1;
     query->last = &newest;
     query->reverse = true;
-    inquiry.pattern = query->grep;
-    query->grep = "";
 
     struct error error;
     int r = reading_fold(reading, &reading->selection, 1u << KIND_REGISTRY, take_registry, &inquiry,
@@ -218,5 +193,6 @@ int command_ops(int argc, char **argv)
                  "no registry matches; record a job with `xlact run`, or see `xlact doctor`");
     r = r ?: print_ops(&inquiry, &error);
     json_decref(inquiry.registry);
+    chooser_deinit(&inquiry.chooser);
     return reading_end(reading, r, &error);
 }

@@ -2,6 +2,8 @@
  * `xlact passes`. A pass's own time is its duration less that of the passes inside it, so own times
  * add up without counting a nested pipeline twice, whichever of the events the filters let through.
  */
+#include <string.h>
+
 #include "base/units.h"
 #include "client/cli/table.h"
 
@@ -47,6 +49,7 @@ static const struct column pass_columns[] = {
 
 struct profile {
     json_t *passes, *processes;
+    bool partial; /* the filters may let a compilation through without all of its passes */
 };
 
 static void add_pass(json_t *row, const struct event_view *event)
@@ -88,10 +91,15 @@ static void sum_up(const struct profile *profile, json_t *pipelines, json_t *tot
     const char *key;
     json_t *row;
     json_object_foreach(profile->passes, key, row) {
-        add_all(
-            table_row(pipelines, "row", "pipeline", "pipeline", table_text(row, "pipeline"), NULL),
-            row, (const char *[]){"own_us", "total_us", "runs", "changed", "failed", NULL});
-        add_all(total, row, (const char *[]){"own_us", "runs", "changed", "failed", NULL});
+        const char *pipeline = table_text(row, "pipeline");
+        json_t *sum = table_row(pipelines, "row", "pipeline", "pipeline", pipeline, NULL);
+        static const char *const keys[] = {"own_us", "runs", "changed", "failed", NULL};
+        add_all(sum, row, keys);
+        add_all(total, row, keys);
+
+        /* What is inside a nested pipeline of the same name has been put down to this one. */
+        bool namesake = strcmp(table_text(row, "name"), pipeline) == 0;
+        table_add(sum, "total_us", table_number(row, namesake ? "own_us" : "total_us"));
     }
     json_object_foreach(profile->processes, key, row)
         if (table_number(row, "passes") > 0)
@@ -99,7 +107,7 @@ static void sum_up(const struct profile *profile, json_t *pipelines, json_t *tot
 
     int64_t own_us = table_number(total, "own_us");
     int64_t compile_time_us = table_number(total, "compile_time_us");
-    if (compile_time_us > 0 && compile_time_us >= own_us)
+    if (!profile->partial && compile_time_us > 0 && compile_time_us >= own_us)
         table_add(total, "outside_us", compile_time_us - own_us);
 }
 
@@ -132,6 +140,7 @@ static void print_profile(struct reading *reading, const struct profile *profile
 
     reading_open_output(reading);
     if (reading->output.format == FORMAT_SHORT) {
+        table_print_runs(reading, profile->processes);
         print_total(reading->output.out, total);
         table_print(reading, pipeline_columns, pipelines, USUAL_LINES);
         table_print(reading, pass_columns, passes, USUAL_LINES);
@@ -143,6 +152,12 @@ static void print_profile(struct reading *reading, const struct profile *profile
     table_print_records(reading, pass_columns, passes);
 }
 
+static bool is_partial(const struct selection *selection)
+{
+    return *selection->query.grep ||
+           selection->tested & ~(field_sets.home[HOME_PROCESS] | FIELD_BIT(FIELD_ANNOTATION));
+}
+
 int command_passes(int argc, char **argv)
 {
     static struct reading reading;
@@ -150,7 +165,7 @@ int command_passes(int argc, char **argv)
 
     AUTO(json_decref) json_t *passes = json_object();
     AUTO(json_decref) json_t *processes = json_object();
-    struct profile profile = {passes, processes};
+    struct profile profile = {passes, processes, is_partial(&reading.selection)};
     struct error error;
     int r = reading_fold(&reading, &reading.selection, 1u << KIND_PASS | 1u << KIND_COMPILATION,
                          take_event, &profile, &error);

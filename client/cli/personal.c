@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -56,9 +57,8 @@ static pid_t spawn(const char *program, int log_fd)
     posix_spawnattr_setsigmask(&attributes, &none);
 
     /* A service that runs xlact must not have the daemon speak to systemd in its name. */
-    char *arguments[] = {
-        "env", "-u", "NOTIFY_SOCKET", (char *)program, "--personal", "--idle-exit=" IDLE_EXIT,
-        NULL};
+    char *arguments[] = {"env",        "-u",          "NOTIFY_SOCKET", (char *)program,
+                         "--personal", "--idle-exit", IDLE_EXIT,       NULL};
     pid_t pid;
     int r = posix_spawn(&pid, "/usr/bin/env", &actions, &attributes, arguments, environ);
     posix_spawnattr_destroy(&attributes);
@@ -92,12 +92,11 @@ int personal_start(struct endpoint *endpoint, struct error *error)
         return fail(error, r, "cannot find xlactd: %s", strerror(-r));
 
     /* One that finds the store taken has met another starting, or one that is just leaving. */
-    off_t log_from = 0;
+    off_t log_from = lseek(log_fd, 0, SEEK_END);
     pid_t pid = 0;
     int64_t now_ns = monotonic_ns(), spawn_ns = now_ns;
     for (int64_t end_ns = now_ns + START_NS; now_ns < end_ns; now_ns = monotonic_ns()) {
         if (pid == 0 && now_ns >= spawn_ns) {
-            log_from = lseek(log_fd, 0, SEEK_END);
             pid = spawn(program.text, log_fd);
             if (pid < 0)
                 return fail(error, pid, "cannot start %s: %s", program.text, strerror(-pid));
@@ -114,4 +113,18 @@ int personal_start(struct endpoint *endpoint, struct error *error)
         }
     }
     return fail_with_log(log_fd, log_from, error);
+}
+
+bool personal_find_foreign_store(struct path *store)
+{
+    struct path directory, own;
+    if (dirs_state(&directory) < 0 || dirs_host_file(&own, ".db") < 0)
+        return false;
+    AUTO(closedir) DIR *entries = opendir(directory.text);
+    for (const struct dirent *entry; entries && (entry = readdir(entries));)
+        if (fnmatch("*.db", entry->d_name, 0) == 0 &&
+            path_format(store, "%s/%s", directory.text, entry->d_name) == 0 &&
+            strcmp(store->text, own.text) != 0)
+            return true;
+    return false;
 }

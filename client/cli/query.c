@@ -20,7 +20,9 @@ enum {
 #define BOOKMARK_PERIOD_NS NS_PER_S
 
 static const struct flag event_flags[] = {
-    {"lines", 'n', "N|all", "Only the last N"},
+    {"kind", FLAG_KIND, "KIND[,..]",
+     "compilation, remark, clustering, loss; pass, registry, jit_level, hook"},
+    {"lines", 'n', "N|all", "Only the last N; after a cursor, the first N"},
     {"all", 'a', NULL, "Show clustering events that have no cluster too"},
     {"cursor-file", FLAG_CURSOR_FILE, "FILE", "After the cursor in FILE, and leave the next there"},
     {"show-cursor", FLAG_SHOW_CURSOR, NULL, "End with the cursor to go on from"},

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "client/cli/bookmark.h"
 #include "client/cli/delivery.h"
+#include "client/cli/personal.h"
 #include "client/cli/terminal.h"
 
 enum {
@@ -101,8 +102,13 @@ int reading_ask(struct reading *reading, const Wire__Query *query, struct consum
 {
     if (reading->db_path)
         return source_read_file(reading->db_path, query, consumer, error);
-    return delivery_make(&reading->remote, error)
-               ?: source_ask_daemon(&reading->remote, query, consumer, error);
+    struct remote *remote = &reading->remote;
+    int r = delivery_make(remote, error) ?: source_ask_daemon(remote, query, consumer, error);
+    struct path store;
+    if (r == -EREMOTEIO && *query->run && remote->endpoint.personal &&
+        personal_find_foreign_store(&store))
+        error_format(error, "%s; " PERSONAL_FOREIGN_STORE, error->text, store.text);
+    return r;
 }
 
 struct fold {
@@ -122,7 +128,7 @@ int reading_fold(struct reading *reading, struct selection *selection, unsigned 
                  event_taker *take, void *context, struct error *error)
 {
     if (selection->wanted & FIELD_BIT(FIELD_KIND))
-        return fail(error, -EINVAL, "this command chooses its kinds itself; leave out --kind");
+        return fail(error, -EINVAL, "this command chooses its kinds itself; leave out kind=");
     int r = 0;
     for (enum event_kind kind = 0; r == 0 && kind < KIND_COUNT; kind++)
         if (kinds & 1u << kind)

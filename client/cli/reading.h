@@ -32,8 +32,8 @@ struct reading {
     bool all, reverse, no_pager;
 };
 
-/* A flag_taker for selection_flags, reading_flags, -n, -r and -a. */
-int reading_take(void *reading, int flag, const char *value, struct error *error);
+/* A flag_taker, whose context is the reading, for selection_flags, reading_flags, -n, -r and -a. */
+int reading_take(void *context, int flag, const char *value, struct error *error);
 
 /* flags_parse(), where `take` gets `reading` as its context and may hand on to reading_take(). */
 int reading_parse(struct reading *reading, const struct usage *usage, int argc, char **argv,

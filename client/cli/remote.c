@@ -227,14 +227,13 @@ int remote_sync(struct remote *remote, struct error *error)
     return remote_ask(remote, &hello, error) ?: remote_finish(remote, error);
 }
 
-int remote_status(struct remote *remote, const char *run, const Wire__Status **status,
+int remote_status(struct remote *remote, Wire__StatusRequest *request, const Wire__Status **status,
                   struct error *error)
 {
-    Wire__StatusRequest request = WIRE__STATUS_REQUEST__INIT;
-    request.run = (char *)run;
+    Wire__StatusRequest plain = WIRE__STATUS_REQUEST__INIT;
     Wire__Hello hello = WIRE__HELLO__INIT;
     hello.role_case = WIRE__HELLO__ROLE_STATUS;
-    hello.status = &request;
+    hello.status = request ?: &plain;
 
     int r = remote_ask(remote, &hello, error);
     if (r < 0)

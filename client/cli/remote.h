@@ -15,6 +15,7 @@ struct remote {
     int patience_ms;         /* with silence; -1 is for ever */
     bool found;              /* then `endpoint` is the daemon of every later connection */
     struct endpoint endpoint;
+    bool delivered; /* the spool has been looked at */
 
     int fd;
     bool unused; /* nothing has been sent on it */
@@ -54,6 +55,6 @@ int remote_finish(struct remote *remote, struct error *error);
 /* Returns when the daemon has committed all that it had received. */
 int remote_sync(struct remote *remote, struct error *error);
 
-/* The status holds until the remote's next use. `run` may be "". */
-int remote_status(struct remote *remote, const char *run, const Wire__Status **status,
+/* The status holds until the remote's next use. `request` may be NULL. */
+int remote_status(struct remote *remote, Wire__StatusRequest *request, const Wire__Status **status,
                   struct error *error);

@@ -73,10 +73,8 @@ int command_run(int argc, char **argv)
         job_execute(run.job.command);
 
     struct error words;
-    int r = job_run(&run.job, &words);
-    if (r == 0 && !run.quiet)
-        run_summary(&run.job, &words);
-    if (r < 0 || !run.quiet)
+    int r = job_run(&run.job, &words) ?: run_summary(&run.job, &words);
+    if (r != 0 || !run.quiet)
         say(words.text);
     remote_deinit(&run.remote);
     return end_like(run.job.status);

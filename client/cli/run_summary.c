@@ -15,7 +15,7 @@ struct facts {
     struct tally compilations, remarks;
     int64_t dropped, incomplete;
     int64_t most_compilations;
-    char most_compiled[80];
+    char most_compiled[NAME_BUFFER_BYTES];
 };
 
 static void note_names(struct facts *facts, const struct total *total)
@@ -24,8 +24,13 @@ static void note_names(struct facts *facts, const struct total *total)
     if (!total->present || total->tally.count <= facts->most_compilations)
         return;
     facts->most_compilations = total->tally.count;
-    text_clean(facts->most_compiled, (const uint8_t *)total->value.text, total->value.length,
-               sizeof facts->most_compiled - sizeof TEXT_ELLIPSIS);
+    snprintf(facts->most_compiled, sizeof facts->most_compiled, "%s", total->value.text);
+}
+
+/* Each of many ranks compiling once is no recompilation. The totals come smallest first. */
+static void note_processes(struct facts *facts, const struct total *total)
+{
+    facts->most_compilations = total->tally.count;
 }
 
 static void note_remarks(struct facts *facts, const struct total *total)
@@ -44,6 +49,7 @@ static const struct question {
     void (*note)(struct facts *facts, const struct total *total);
 } questions[] = {
     {"compilation", FIELD_NAME, note_names},
+    {"compilation", FIELD_PRODUCER, note_processes},
     {"remark", FIELD_KIND, note_remarks},
     {"loss", FIELD_DROPPED, note_losses},
 };
@@ -60,9 +66,12 @@ static int ask(struct remote *remote, const struct question *question, const cha
 
     struct totals totals;
     totals_init(&totals, question->by);
-    int r = selection_add(&selection, FIELD_KIND, equal, question->kind, error)
+    int r = question->by == FIELD_PRODUCER
+                ? selection_add(&selection, FIELD_NAME, equal, facts->most_compiled, error)
+                : 0;
+    r = r ?: selection_add(&selection, FIELD_KIND, equal, question->kind, error)
                 ?: source_ask_daemon(remote, &selection.query, &totals.consumer, error)
-                ?: totals_sort(&totals, false, error);
+                ?: totals_sort(&totals, question->by == FIELD_PRODUCER, error);
     for (const struct total *total = totals.all; total; total = total->hh.next)
         question->note(facts, total);
     totals_deinit(&totals);
@@ -84,8 +93,8 @@ static void word(const struct facts *facts, int64_t elapsed_us, struct error *wo
     else
         APPEND(words, " in a run of %s", say_duration(elapsed_us).text);
 
-    if (facts->most_compilations >= NOTEWORTHY_COMPILATIONS)
-        APPEND(words, "; %s compiled %s times", facts->most_compiled,
+    if (*facts->most_compiled && facts->most_compilations >= NOTEWORTHY_COMPILATIONS)
+        APPEND(words, "; %.80s compiled %s times", facts->most_compiled,
                say_count(facts->most_compilations).text);
     if (facts->remarks.count > 0)
         APPEND(words, "; %s remark%s", say_count(facts->remarks.count).text,
@@ -100,22 +109,27 @@ int run_summary(const struct job *job, struct error *words)
 {
     struct remote *remote = job->remote;
     const char *run = job->id.text;
+    Wire__StatusRequest request = WIRE__STATUS_REQUEST__INIT;
+    request.run = (char *)run;
+    request.since_us = job->started_ns / NS_PER_US;
     const Wire__Status *status;
-    int r = remote_status(remote, run, &status, words);
+    int r = remote_status(remote, &request, &status, words);
     if (r < 0)
         return r;
 
     /* One of the processes is `xlact run` itself. */
-    if (status->processes <= 1) {
+    if (status->processes <= 1 && !job->daemon_was_away) {
         error_format(words, JOB_NOTHING_ATTACHED);
         return 0;
     }
     struct facts facts = {.incomplete = status->incomplete};
     for (size_t i = 0; r == 0 && i < ARRAY_LENGTH(questions); i++)
-        r = ask(remote, &questions[i], run, job->started_ns / NS_PER_US, &facts, words);
+        r = ask(remote, &questions[i], run, request.since_us, &facts, words);
     if (r < 0)
         return r;
     word(&facts, job->elapsed_us, words);
+    if (job->daemon_was_away)
+        APPEND(words, "; the daemon was away for a time, so a process killed then may be missing");
     APPEND(words, ": see `xlact query --run %.100s`", run);
-    return 0;
+    return facts.dropped || facts.incomplete || job->daemon_was_away;
 }

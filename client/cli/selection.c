@@ -6,15 +6,13 @@
 #include "base/timestamp.h"
 
 const struct flag selection_flags[] = {
-    {"kind", FLAG_KIND, "KIND[,..]",
-     "compilation, remark, clustering, loss; pass, registry, jit_level, hook"},
-    {"name", FLAG_NAME, "NAME", "Of the function or cluster"},
+    {"name", FLAG_NAME, "NAME", "Of the function, cluster, pass or op"},
     {"run", FLAG_RUN, "ID|NAME|last", "One run"},
     {"pid", FLAG_PID, "PID", "One process"},
-    {"annotation", FLAG_ANNOTATION, "PREFIX", "Under this annotation, such as train::step"},
+    {"annotation", FLAG_ANNOTATION, "PREFIX", "With an annotation that starts so: train::step"},
     {"since", 'S', "TIME", "From then on: '2027-01-02 14:00', -2h, yesterday"},
     {"until", 'U', "TIME", "Up to then"},
-    {"grep", 'g', "PATTERN", "In any text; ignores case unless it has a capital"},
+    {"grep", 'g', "PATTERN", "In names, messages and annotations; a capital makes case count"},
     {0},
 };
 
@@ -22,7 +20,7 @@ void selection_init(struct selection *selection)
 {
     selection->query = (Wire__Query)WIRE__QUERY__INIT;
     selection->query.conditions = selection->pointers;
-    selection->wanted = 0;
+    selection->tested = selection->wanted = 0;
 }
 
 int selection_add(struct selection *selection, enum field_id field, Wire__Condition__Test test,
@@ -41,6 +39,7 @@ int selection_add(struct selection *selection, enum field_id field, Wire__Condit
     condition->test = test;
     condition->value = (char *)value;
     selection->query.n_conditions++;
+    selection->tested |= FIELD_BIT(field);
     if ((test == WIRE__CONDITION__TEST__NOT_EQUAL) == !*value)
         selection->wanted |= FIELD_BIT(field);
     return 0;
@@ -77,6 +76,15 @@ static int take_time(const char *text, int64_t *time_us, struct error *error)
     return r;
 }
 
+/* The short format's own labels are taken too. */
+static const char *kind_named(const char *word)
+{
+    return strcasecmp(word, "compile") == 0   ? "compilation"
+           : strcasecmp(word, "cluster") == 0 ? "clustering"
+           : strcasecmp(word, "lost") == 0    ? "loss"
+                                              : word;
+}
+
 int selection_take(struct selection *selection, int flag, char *value, struct error *error)
 {
     const Wire__Condition__Test equal = WIRE__CONDITION__TEST__EQUAL;
@@ -86,7 +94,7 @@ int selection_take(struct selection *selection, int flag, char *value, struct er
     switch (flag) {
     case FLAG_KIND:
         for (const char *kind; r == 0 && (kind = strsep(&value, ", "));)
-            r = *kind ? selection_add(selection, FIELD_KIND, equal, kind, error) : 0;
+            r = *kind ? selection_add(selection, FIELD_KIND, equal, kind_named(kind), error) : 0;
         return r;
     case FLAG_NAME:
         return selection_add(selection, FIELD_NAME, equal, value, error);

@@ -18,13 +18,14 @@ extern const struct flag selection_flags[];
 /* It points into itself and into argv, and stays where it is. */
 struct selection {
     Wire__Query query;
+    field_set tested; /* the fields that have a condition */
     field_set wanted; /* the fields that a condition asks to have a value */
     Wire__Condition conditions[FILTER_MAX_CONDITIONS], *pointers[FILTER_MAX_CONDITIONS];
 };
 
 void selection_init(struct selection *selection);
 
-/* Takes one of selection_flags, or an argument such as FIELD=VALUE. May change `value`. */
+/* Takes --kind, one of selection_flags, or an argument such as FIELD=VALUE. May change `value`. */
 int selection_take(struct selection *selection, int flag, char *value, struct error *error);
 
 int selection_add(struct selection *selection, enum field_id field, Wire__Condition__Test test,

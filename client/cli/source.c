@@ -33,7 +33,7 @@ struct stream {
     struct consumer *consumer;
     struct row_reader reader;
     Wire__Query query; /* as it would be asked again */
-    struct run_id run;
+    struct run_id run, run_name;
     bool answered; /* on this connection */
 };
 
@@ -53,7 +53,10 @@ static int take_reply(struct stream *stream, const Wire__Reply *reply, struct er
         row_reader_start(&stream->reader, reply->columns);
         consumer->cursor.store = reply->columns->store;
         snprintf(stream->run.text, sizeof stream->run.text, "%s", reply->columns->run);
+        snprintf(stream->run_name.text, sizeof stream->run_name.text, "%s",
+                 reply->columns->run_name);
         stream->query.run = stream->run.text;
+        stream->query.run_name = stream->run_name.text;
         stream->answered = true;
     } else if (reply->body_case == WIRE__REPLY__BODY_PROGRESS && reply->progress->cursor) {
         consumer->cursor.id = reply->progress->cursor->id;
@@ -106,7 +109,7 @@ static int follow_on(struct remote *remote, struct stream *stream, int r, struct
             stream->query.after = &consumer->cursor;
             stream->query.last = NULL;
         }
-        stream->answered = false;
+        stream->answered = remote->delivered = false;
         r = rest(consumer, POLL_NS, error) ?: delivery_make(remote, error)
                 ?: ask_once(remote, stream, error);
     }

@@ -122,7 +122,7 @@ static int inquire_of_file(const struct inquiry *inquiry, struct error *error)
     struct store store;
     Wire__Status status = WIRE__STATUS__INIT;
     int r = store_open_readonly(&store, inquiry->db_path, error)
-                ?: catalog_status(&store, (struct viewer){.sees_all = true}, "", &status, error);
+                ?: catalog_status(&store, (struct viewer){.sees_all = true}, NULL, &status, error);
     if (r == 0)
         print_status(&status, inquiry);
     store_close(&store);
@@ -139,7 +139,7 @@ int command_status(int argc, char **argv)
 
     const Wire__Status *status = NULL;
     int r = delivery_make(&inquiry.remote, &error)
-                ?: remote_status(&inquiry.remote, "", &status, &error);
+                ?: remote_status(&inquiry.remote, NULL, &status, &error);
     if (r == 0)
         print_status(status, &inquiry);
     bool sick = r == 0 && *status->problem;

@@ -91,7 +91,8 @@ json_t *table_process(json_t *rows, const struct event_view *event)
     char producer[24], uid[24];
     snprintf(producer, sizeof producer, "%016" PRIx64, event_number(event, FIELD_PRODUCER));
     snprintf(uid, sizeof uid, "%" PRId64, event_number(event, FIELD_UID));
-    return table_row(rows, "producer", producer, "uid", uid, NULL);
+    return table_row(rows, "producer", producer, "uid", uid, "run", event_text(event, FIELD_RUN),
+                     NULL);
 }
 
 json_t *table_parse(const struct event_view *event, enum field_id field)
@@ -219,9 +220,37 @@ void table_print(const struct reading *reading, const struct column *columns, co
     fputs(reading->output.colour ? "\033[0m" : "", out);
     for (size_t i = 0; i < count; i++)
         write_line(out, columns, widths, row_at(reading, rows, i));
-    if (count < json_array_size(rows))
-        fprintf(out, "  and %s more: see -n all\n",
-                say_count((int64_t)(json_array_size(rows) - count)).text);
+    table_print_more(reading, json_array_size(rows) - count);
+}
+
+size_t table_trim(const struct reading *reading, json_t *rows, int64_t usual_lines)
+{
+    size_t before = json_array_size(rows);
+    size_t count =
+        rows_shown(reading, rows, reading->output.format == FORMAT_SHORT ? usual_lines : INT64_MAX);
+    for (size_t i = 0; reading->reverse && i < count; i++)
+        json_array_set(rows, i, json_array_get(rows, before - count + i));
+    while (json_array_size(rows) > count)
+        json_array_remove(rows, json_array_size(rows) - 1);
+    return before - count;
+}
+
+void table_print_more(const struct reading *reading, size_t count)
+{
+    if (count > 0)
+        fprintf(reading->output.out, "  and %s more: see -n all\n", say_count((int64_t)count).text);
+}
+
+void table_print_runs(const struct reading *reading, json_t *processes)
+{
+    AUTO(json_decref) json_t *runs = json_object();
+    const char *key;
+    json_t *process;
+    json_object_foreach(processes, key, process)
+        table_row(runs, "run", table_text(process, "run"), NULL);
+    if (json_object_size(runs) > 1)
+        fprintf(reading->output.out, "This adds up %s runs; for one, give --run last.\n",
+                say_count((int64_t)json_object_size(runs)).text);
 }
 
 void table_print_header(const struct reading *reading, const struct column *columns)

@@ -58,6 +58,13 @@ size_t table_write_text(FILE *out, const json_t *value);
 void table_print(const struct reading *reading, const struct column *columns, const json_t *rows,
                  int64_t usual_lines);
 
+/* Removes the sorted rows that would not be printed. Returns how many, for table_print_more(). */
+size_t table_trim(const struct reading *reading, json_t *rows, int64_t usual_lines);
+void table_print_more(const struct reading *reading, size_t count);
+
+/* Warns a person if the rows of table_process() come from several runs. */
+void table_print_runs(const struct reading *reading, json_t *processes);
+
 /* For JSON and CSV. The rows of several arrays may follow one header. */
 void table_print_header(const struct reading *reading, const struct column *columns);
 void table_print_record(const struct reading *reading, const struct column *columns,

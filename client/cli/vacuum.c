@@ -20,7 +20,8 @@ static const struct flag flags[] = {
 static const struct usage usage = {
     "xlact vacuum", "[OPTION]...",
     "Gives the store's free space back to the file system. With a limit, it first removes events:\n"
-    "anyone's for root and the daemon's user, and your own otherwise.",
+    "anyone's for root and the daemon's user, and your own otherwise. Events go a block at\n"
+    "a time, of up to 32,768 or an hour's: so --max-size may take more, and --max-age fewer.",
     .tables = {flags}};
 
 struct cleaning {
@@ -43,7 +44,7 @@ static int clean(struct cleaning *cleaning, struct error *error)
 {
     struct remote *remote = &cleaning->remote;
     const Wire__Status *status;
-    int r = delivery_make(remote, error) ?: remote_status(remote, "", &status, error);
+    int r = delivery_make(remote, error) ?: remote_status(remote, NULL, &status, error);
     if (r < 0)
         return r;
     int64_t size_before = status->size_bytes, evicted_before = status->evicted;
@@ -52,7 +53,7 @@ static int clean(struct cleaning *cleaning, struct error *error)
     hello.role_case = WIRE__HELLO__ROLE_VACUUM;
     hello.vacuum = &cleaning->request;
     r = remote_ask(remote, &hello, error) ?: remote_finish(remote, error)
-            ?: remote_status(remote, "", &status, error);
+            ?: remote_status(remote, NULL, &status, error);
     if (r < 0)
         return r;
     int64_t removed = status->evicted - evicted_before;

@@ -25,7 +25,7 @@ struct settings {
 
 struct settings *settings_get(void);
 
-void settings_describe(struct settings *settings, const struct xlact_process *process);
+void settings_describe(struct settings *to, const struct xlact_process *process);
 
 /* The message borrows from the settings. */
-Wire__Process settings_process(const struct settings *settings);
+Wire__Process settings_process(const struct settings *from);

@@ -14,7 +14,7 @@
 
 int main(int argc, char **argv)
 {
-    long n = argc == 2 ? atol(argv[1]) : 0;
+    long n = argc == 2 ? strtol(argv[1], NULL, 10) : 0;
     if (n < 1) {
         fputs("journald_emit: needs N > 0\n", stderr);
         return 1;
@@ -42,7 +42,7 @@ int main(int argc, char **argv)
             return 1;
         }
     }
-    double ns = (now_s() - start) * 1e9 / n;
+    double ns = (now_s() - start) * 1e9 / (double)n;
     printf("%ld.%09ld %.1f %s %d\n", (long)epoch.tv_sec, epoch.tv_nsec, ns, e.name,
            e.compile_count);
     return 0;

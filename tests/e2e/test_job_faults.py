@@ -52,6 +52,7 @@ def test_a_killed_jobs_drops_are_still_counted(daemon):
     assert dropped > 0 and stored + dropped == 500000
 
 
+@pytest.mark.unsanitized
 def test_a_host_may_fork_while_other_threads_broadcast(daemon):
     sent = int(daemon.run("host_forks", "threads", 50).stdout)
     assert daemon.counts("name") == {"thread": sent, "child": 50}

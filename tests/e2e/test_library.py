@@ -9,28 +9,30 @@ from datetime import datetime
 
 import pytest
 
-from harness import ROOT, eventually, numbers
+from harness import ROOT, SANITIZERS, eventually, numbers
 
 
 def test_a_pkg_config_program_has_each_thread_and_its_child_stored_once_and_in_order(daemon):
     program = daemon.machine.compile(ROOT / "tests/programs/threads.c")
-    daemon.run(program)
+    # The sanitizers' own runtimes fail in a child that was forked beside other threads.
+    children = [] if SANITIZERS else ["child"]
+    daemon.run(program, *children)
 
     by_name = defaultdict(list)
     for event in daemon.events():
         by_name[event["name"]].append(event)
     assert [event["annotation"] for event in by_name.pop("main")] == ["train"]
-    assert sorted(by_name) == ["child", *(f"thread {i}" for i in range(8))]
+    assert sorted(by_name) == [*children, *(f"thread {i}" for i in range(8))]
     for name, events in by_name.items():
         assert numbers(events) == list(range(1, 5001))
         assert [event["annotation"] for event in events] == [
             f"train::{name}::step {i // 100}" for i in range(5000)
         ]
         assert len({(event["producer"], event["pid"], event["tid"]) for event in events}) == 1
-    assert len({events[0]["tid"] for events in by_name.values()}) == 9
-    child, parent = by_name["child"][0], by_name["thread 0"][0]
-    assert child["run"] == parent["run"]
-    assert child["producer"] != parent["producer"] and child["pid"] != parent["pid"]
+    assert len({events[0]["tid"] for events in by_name.values()}) == len(by_name)
+    firsts = [events[0] for events in by_name.values()]
+    assert len({event["run"] for event in firsts}) == 1
+    assert len({event["producer"] for event in firsts}) == 1 + len(children)
 
 
 def test_the_header_serves_cplusplus(daemon):

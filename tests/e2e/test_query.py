@@ -47,6 +47,7 @@ FILTERS = [
     ([], [1, 2, 3, 4, 5, 6]),
     (["--kind", "remark"], [4]),
     (["--kind", "Remark,clustering"], [4, 5, 6]),
+    (["--kind", "compile"], [1, 2, 3]),
     (["--kind", "pass"], [7]),
     (["pipeline=main"], [7]),
     (["kind!=compilation"], [4, 5, 6]),
@@ -168,6 +169,14 @@ def test_a_cursor_file_gives_each_event_once(daemon):
     assert ids(daemon.events("--cursor-file", path)) == [6]
 
 
+def test_a_limit_after_a_cursor_skips_nothing(daemon):
+    path = daemon.machine.directory / "cursor"
+    daemon.events("--cursor-file", path)
+    daemon.job("emit=5")
+    pages = [ids(daemon.events("--cursor-file", path, "-n", "2")) for _ in range(4)]
+    assert pages == [[1, 2], [3, 4], [5], []]
+
+
 def test_a_cursor_names_its_store(history):
     cursor = history.xlact("query", "-U", "2027-01-02 14:00", "--show-cursor").stdout.split()[-1]
     history.job("emit=1")
@@ -243,6 +252,7 @@ MISTAKES = [
     (["xlact", "query", "--cursor", "x1"], "x1"),
     (["xlact", "tail", "--count-by", "name"], "--count-by"),
     (["xlact", "passes", "-S", "soon"], "soon"),
+    (["xlact", "clusters", "--kind", "remark"], "--kind"),
     (["xlact", "status", "now"], "now"),
     (["xlact", "run"], "no command"),
     (["xlact", "vacuum", "--max-size", "1X"], "1X"),

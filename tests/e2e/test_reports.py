@@ -1,5 +1,6 @@
 """`xlact passes`, `clusters`, `ops` and `doctor`, on events whose sums are known."""
 
+import random
 import sys
 
 import pytest
@@ -98,6 +99,13 @@ def test_passes_counts_a_nested_pipeline_once_and_shows_the_time_outside(daemon)
         "  and 3 more: see -n all",
     ]
     assert len(daemon.events("--kind", "pass", "error!=")) == 2
+    assert "outside_us" not in report(daemon, "passes", "pipeline!=main")[0]
+
+
+def test_passes_counts_a_pipeline_nested_in_its_namesake_once(daemon):
+    wire.record(daemon, a_pass("dce", "fix", 1000), a_pass("fix", "fix", 1010, nested_us=1000))
+    _, pipeline, *_ = report(daemon, "passes")
+    assert (pipeline["own_us"], pipeline["total_us"]) == (1010, 1010)
 
 
 def left_out(daemon, *filters):
@@ -142,6 +150,8 @@ def test_clusters_gives_each_op_the_best_reason_there_is(daemon):
     (svd,) = [row for row in rows if row["name"] == "Svd"]
     assert (svd["has_kernel"], svd["remarks"]) == (True, ["INACCURATE_OPERATION"])
     assert report(daemon, "clusters", "--all")[0]["nodes"] == 24
+    assert left_out(daemon, "svd") == left_out(daemon, "-g", "accurate") == [("Svd", 1, "remark")]
+    assert report(daemon, "clusters", "--name", "cluster_0") == [total, cluster]
 
     lines = daemon.xlact("clusters").stdout.splitlines()
     assert lines[0].startswith("9 of 20 nodes (45%) were clustered, in 1 graph.")
@@ -165,6 +175,18 @@ def test_clusters_says_when_the_jit_is_off_in_each_of_many_processes(daemon):
     for identity in range(1, 301):
         wire.record(daemon, graph({"Add": 2}), jit_level(OFF, OFF), identity=identity)
     assert left_out(daemon) == [("Add", 600, "jit_level")]
+
+
+def test_clusters_shows_the_largest_or_smallest_of_very_many(daemon):
+    sizes = random.Random(5).sample(range(1, 5001), 5000)
+    wire.record(daemon, graph({}, [(f"c{size}", {"Add": size}) for size in sizes]))
+    wire.record(daemon, graph({}, [("c", {"Add": 2500})]), identity=2, run="another")
+    for order, names in (([], ["c5000", "c4999"]), (["-r"], ["c1", "c2"])):
+        assert [row["name"] for row in report(daemon, "clusters", "-n2", *order)[1:]] == names
+    lines = daemon.xlact("clusters").stdout.splitlines()
+    assert (
+        lines[0].startswith("This adds up 2 runs") and lines[-1] == "  and 4,981 more: see -n all"
+    )
 
 
 def test_ops_answers_from_the_newest_registry_that_matches(daemon):
@@ -207,7 +229,7 @@ def test_a_report_with_nothing_to_tell_says_so(daemon):
     assert "no passes match" in daemon.xlact("passes").stderr
     assert "no graphs match" in daemon.xlact("clusters").stderr
     assert "no registry matches" in daemon.xlact("ops", status=1).stderr
-    assert "leave out --kind" in daemon.xlact("passes", "--kind", "remark", status=1).stderr
+    assert "leave out kind=" in daemon.xlact("passes", "kind=remark", status=1).stderr
 
 
 def complaints(client, *arguments, **options):

@@ -4,8 +4,10 @@ import os
 import pty
 import re
 import signal
+import shutil
 import stat
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -48,6 +50,43 @@ def test_a_signal_reaches_the_job_and_comes_back_as_the_status(daemon, number):
     run.send_signal(number)
     assert run.wait(60) == -number
     assert numbers(daemon.events()) == [1, 2]
+
+
+COUNTS_SIGNALS = """
+import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGRTMIN + 1])
+print("ready", flush=True)
+signal.sigwaitinfo([signal.SIGRTMIN + 1])
+raise SystemExit(2 if signal.sigtimedwait([signal.SIGRTMIN + 1], 0.3) else 1)
+"""
+
+
+def signal_each_process(pid, number):
+    for each in (pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())):
+        os.kill(each, number)
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg, signal_each_process])
+def test_a_signal_reaches_the_job_once_however_it_is_sent(daemon, send):
+    command = ["xlact", "run", sys.executable, "-c", COUNTS_SIGNALS]
+    run = daemon.start(*command, start_new_session=True)
+    assert run.line() == "ready"
+    send(run.pid, signal.SIGRTMIN + 1)
+    assert run.wait(60) == 1
+
+
+def test_the_job_stops_and_goes_on_with_it(daemon):
+    def states():
+        pids = (run.pid, job_pid)
+        return [Path(f"/proc/{pid}/stat").read_text().split()[2] == "T" for pid in pids]
+
+    run = daemon.start("xlact", "run", "sh", "-c", "echo $$; read _", preexec_fn=os.setpgrp)
+    job_pid = int(run.line())
+    for number, stopped in ((signal.SIGTSTP, True), (signal.SIGCONT, False)):
+        run.send_signal(number)
+        eventually(lambda stopped=stopped: states() == [stopped] * 2)
+    run.go_on()
+    run.finish()
 
 
 def test_control_c_reaches_the_job_once(daemon):
@@ -135,3 +174,56 @@ def test_the_installed_tree_works_wherever_it_is_put(machine, person):
     done = person.run(moved / "bin/xlact", "run", sys.executable, "-c", script)
     assert done.stdout.startswith(str(moved))
     assert os.readlink(f"/proc/{person.status()['pid']}/exe") == str(moved / "bin/xlactd")
+
+
+def test_names_tell_apart_the_runs_of_one_scheduler_job(daemon):
+    def run(*arguments):
+        return daemon.xlact("run", *arguments, env={"SLURM_JOB_ID": 77}).stderr
+
+    run("--name", "baseline", "job", "name=a", "emit=2")
+    tail = daemon.tail("--run", "baseline", "-n", "0")
+    daemon.stop()
+    daemon.launch()
+    assert "1 compilation took" in run("--name", "tuned", "job", "name=b", "emit=1")
+    assert "nothing attached" in run("true")
+    assert daemon.counts("name", "--run", "baseline") == {"a": 2}
+    assert daemon.counts("name", "--run", "77") == {"a": 2, "b": 1}
+    run("--name", "baseline", "job", "name=c", "emit=1")
+    assert tail.event()["name"] == "c"
+
+
+def test_ranks_that_each_compile_once_are_not_called_a_recompilation(daemon):
+    ranks = "for rank in 1 2 3 4; do job emit=$0; done"
+    assert "times" not in daemon.xlact("run", "sh", "-c", ranks, 1).stderr
+    assert "step compiled 5 times" in daemon.xlact("run", "sh", "-c", ranks, 5).stderr
+
+
+def test_a_quiet_run_speaks_of_a_loss(daemon):
+    assert "1 event LOST" in daemon.xlact("run", "-q", "job", "cluster=70000").stderr
+
+
+def test_a_personal_daemon_that_dies_under_a_run_is_started_again(person):
+    run = person.start("xlact", "run", "job", "wait", "emit=100", "kill")
+    assert run.line() == "waiting"
+    person.machine.stop_personal_daemons()
+    eventually((person.home / "run/xlact/xlact.sock").exists)
+    run.go_on()
+    assert "100 compilations" in (summary := run.line(run.stderr)) and "was away" in summary
+
+
+def test_a_run_outlives_the_runtime_directory_as_after_a_logout(person):
+    script = "job emit=2 wait emit=1 && job emit=1 kill"
+    run = person.start("xlact", "run", "sh", "-c", script, env={"TMPDIR": person.home})
+    assert run.line() == "waiting"
+    pid = person.status()["pid"]
+    shutil.rmtree(person.home / "run")
+    assert person.status()["pid"] == pid
+    run.finish(137)
+    assert numbers(person.events()) == [1, 2, 3, 1]
+
+
+@pytest.mark.unsanitized
+def test_a_personal_daemon_does_not_keep_its_first_callers_limits(person):
+    person.run("prlimit", "--fsize=200000:", "taskset", "-c", "0", "xlact", "sync")
+    assert "100,000 compilations" in person.xlact("run", "job", "emit=100000").stderr
+    assert os.sched_getaffinity(person.status()["pid"]) >= os.sched_getaffinity(0)

@@ -107,7 +107,7 @@ def test_a_producer_cannot_take_anothers_identity_or_run(daemon, alice, mallory)
     assert numbers(alice.events("--run", "r")) == [1, 2, 3, 4]
     assert numbers(daemon.events("--run", "r", f"uid={ALICE}")) == [1, 2, 3, 4]
     assert [(e["name"], e["uid"]) for e in mallory.events()] == [("forged", MALLORY)]
-    assert len(daemon.counts("uid", "--run", "r")) == 1
+    assert "say whose with uid=" in daemon.xlact("query", "--run", "r", status=1).stderr
     assert (alice.status()["dropped"], alice.status()["incomplete"]) == (0, 0)
 
 
@@ -247,3 +247,53 @@ def test_a_flood_evicts_its_own_users_history_first(machine):
     sent = int(steady.finish())
     assert alice.counts("name") == {"step": 5000, "steady": sent}
     assert mallory.status()["evicted"] > 300000 and daemon.size_bytes <= 8 << 20
+
+
+def test_running_jobs_with_long_descriptions_cannot_fill_the_store(machine):
+    daemon = machine.daemon("--max-size", "8M")
+    alice = daemon.user(ALICE)
+    alice.job("emit=100", "flush=30000")
+    description = b"".join(field(number, "x" * 4000) for number in (1, 3, 4, 5, 6))
+    with contextlib.ExitStack() as held:
+        for i in range(1000):
+            hello = wire.producer(i + 1, run=f"{i:01000}", process=description)
+            held.enter_context(wire.Connection(daemon, hello, MALLORY))
+        assert_served_promptly(alice)
+        assert daemon.size_bytes <= 8 << 20 and alice.status()["evicted"] == 0
+    assert "raise its --max-size" in daemon.log
+
+
+@pytest.mark.unsanitized
+def test_idle_listeners_keep_little_memory(daemon, mallory):
+    mallory.job("distinct=300", "flush=30000")
+    with contextlib.ExitStack() as held:
+        for _ in range(250):
+            listener = held.enter_context(
+                wire.Connection(daemon, wire.hello(wire.QUERY, field(9, 1)), MALLORY)
+            )
+            while listener.reply()[0] != wire.PROGRESS:
+                continue
+        eventually(lambda: memory_mb(daemon.process.pid) < 15, 20)
+
+
+SYSTEM = f"""
+set -e
+mount -t tmpfs tmpfs /run
+mkdir /run/xlact
+(cat /etc/group; echo xlact:x:{GROUP}:) | awk -F: '$1 != "xlact" || $3 == {GROUP}' > groups
+mount --bind groups /etc/group
+xlact run job name=personal emit=1
+xlactd --db system.db & trap 'kill $!; wait' EXIT
+until test -S /run/xlact/xlact.sock; do sleep 0.01; done
+job name=system emit=1 flush=30000
+xlact query --count-by name -o csv
+for groups in --groups={GROUP} --clear-groups; do
+    setpriv --reuid={ADMIN} --regid={ADMIN} $groups xlact query --count-by name -o csv
+done
+"""
+
+
+def test_the_systems_daemon_comes_first_and_the_group_xlact_reads_all(person):
+    header, system = "name,count,compile_time_us", "system,1,1001"
+    lines = person.run("unshare", "--mount", "sh", "-c", SYSTEM).stdout.splitlines()
+    assert lines == ["0", header, system, header, system, header]

@@ -68,7 +68,7 @@ def test_events_wait_out_a_full_disk(machine, small_disk):
 
 
 def test_events_wait_out_failing_writes(daemon):
-    check_outage(daemon, failing_writes(daemon), "I/O error")
+    check_outage(daemon, failing_writes(daemon), "cannot write to the store")
 
 
 @pytest.mark.root
@@ -166,6 +166,7 @@ def test_two_hosts_that_share_a_home_have_a_store_each(person):
         assert totals.splitlines()[1].startswith(f"{host},100000,") and totals.count("\n") == 2
 
     stores = sorted(person.state.glob("*.db"))
+    assert "--db" in person.xlact("query", "--run", "77", status=1).stderr
     assert [store.name.split("-")[0] for store in stores] == list(hosts)
     for store in stores:
         assert person.run("sqlite3", store, "PRAGMA integrity_check").stdout == "ok\n"
@@ -177,3 +178,39 @@ def test_a_store_in_use_is_neither_written_nor_read_from_another_host(daemon):
     assert f"on {os.uname().nodename}" in daemon.run(*writer, status=75).stderr
     reader = on_host("far", "xlact", "query", "--db", daemon.db)
     assert "on another host" in daemon.run(*reader, status=1).stderr
+
+
+@pytest.mark.root
+def test_vacuum_frees_a_store_that_has_filled_its_own_disk(machine, small_disk):
+    subprocess.run(["mount", "-o", "remount,size=8M", small_disk], check=True)
+    daemon = machine.daemon(db=small_disk / "db")
+    job = daemon.start("job", "emit=220000", "wait", "flush=60000")
+    assert job.line() == "waiting"
+    eventually(lambda: daemon.status(None)["problem"])
+    assert "xlact vacuum --max-size" in daemon.xlact("doctor", status=1).stdout
+
+    daemon.xlact("vacuum", "--max-size", "1M")
+    assert job.finish() == "0\n"
+    status = daemon.status()
+    assert status["events"] + status["evicted"] + status["dropped"] == 220000
+
+
+@pytest.mark.parametrize("command", ["rm d.db*", "rm d.db", "mv d.db kept.db"])
+def test_a_store_that_is_deleted_or_moved_is_made_again(daemon, command):
+    job = daemon.start("job", "emit=2", "flush=30000", "wait", "emit=2")
+    assert job.line() == "0"
+    daemon.run("sh", "-c", command)
+    job.finish()
+    daemon.stop()
+    assert daemon.sql("SELECT compile_count, program FROM events") == [(3, "job"), (4, "job")]
+    assert "deleted or moved" in daemon.log
+    if "kept" in command:
+        assert numbers(daemon.launch().events("--db", "kept.db")) == [1, 2]
+
+
+def test_a_store_that_is_swapped_for_another_is_not_written_to(daemon):
+    daemon.run("sh", "-c", "echo precious > other; mv other d.db")
+    daemon.job("emit=1")
+    assert "restart xlactd" in daemon.xlact("status", status=1).stdout
+    daemon.stop(1)
+    assert daemon.db.read_text() == "precious\n"

@@ -11,9 +11,9 @@
 
 #include "tests/programs/check.h"
 
-void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t count, size_t size);
-void *__libc_realloc(void *old, size_t size);
+void *real_malloc(size_t size) __asm__("__libc_malloc");
+void *real_calloc(size_t nmemb, size_t size) __asm__("__libc_calloc");
+void *real_realloc(void *ptr, size_t size) __asm__("__libc_realloc");
 
 /* The sender's thread never fails, since its own count stays 0. */
 static _Thread_local int until_failure;
@@ -28,17 +28,17 @@ static bool fails(void)
 
 XLACT_API void *malloc(size_t size)
 {
-    return fails() ? NULL : __libc_malloc(size);
+    return fails() ? NULL : real_malloc(size);
 }
 
-XLACT_API void *calloc(size_t count, size_t size)
+XLACT_API void *calloc(size_t nmemb, size_t size)
 {
-    return fails() ? NULL : __libc_calloc(count, size);
+    return fails() ? NULL : real_calloc(nmemb, size);
 }
 
-XLACT_API void *realloc(void *old, size_t size)
+XLACT_API void *realloc(void *ptr, size_t size)
 {
-    return fails() ? NULL : __libc_realloc(old, size);
+    return fails() ? NULL : real_realloc(ptr, size);
 }
 
 #define RETRIED(call)                                  \

@@ -5,7 +5,7 @@ char trace[4096];
 void note(const char *format, ...)
 {
     if (*trace)
-        strcat(trace, " ");
+        strncat(trace, " ", sizeof trace - 1 - strlen(trace));
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(trace + strlen(trace), sizeof trace - 1 - strlen(trace), format, arguments);

@@ -12,6 +12,7 @@
 
 static inline _Noreturn void check_failed(const char *condition, const char *file, int line)
 {
+    // NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): it is the program's last act
     fprintf(stderr, "%s:%d: %s does not hold\n", file, line, condition);
     _exit(EXIT_FAILURE);
 }

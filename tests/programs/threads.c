@@ -1,4 +1,5 @@
-/* Eight threads, and a child that is forked while they broadcast. It needs only pkg-config. */
+/* Eight threads, and with an argument a child, forked while they broadcast. For pkg-config alone.
+ */
 #include <pthread.h>
 
 #include "check.h"
@@ -32,8 +33,9 @@ static void *work(void *argument)
     return NULL;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    bool forks = argc > 1 && *argv[1];
     XLACT_SCOPED_ANNOTATION("train");
     CHECK(broadcast_numbered("main", 1) == 0);
 
@@ -43,13 +45,14 @@ int main(void)
         snprintf(workers[i].scope, sizeof workers[i].scope, "%s", xlact_annotation_get());
         CHECK(pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0);
     }
-    pid_t child = fork();
+    pid_t child = forks ? fork() : -1;
     if (child == 0) {
         broadcast_steps("child");
         _exit(xlact_flush(30000) != 0);
     }
     for (int i = 0; i < THREADS; i++)
         pthread_join(workers[i].thread, NULL);
-    check_child(child);
+    if (forks)
+        check_child(child);
     return xlact_flush(30000) != 0;
 }

@@ -1,27 +1,14 @@
-"""Runs the cmocka programs, each against a daemon of its own."""
+"""Runs the cmocka programs."""
 
 import re
 
-import pytest
 
-from harness import ROOT
-
-NAMES = [
-    name
-    for path in sorted(ROOT.glob("tests/*/CMakeLists.txt"))
-    for name in re.findall(r"add_unit_test\((\w+)", path.read_text())
-]
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_the_program_passes(daemon, name):
-    done = daemon.run(f"unit_{name}")
-    assert re.search(r"PASSED +\] [1-9]", done.stderr)
-
-
-def test_no_program_is_left_out(prefix):
-    installed = prefix.glob("libexec/xlact-tests/unit_*")
-    assert sorted(path.name for path in installed) == sorted(f"unit_{name}" for name in NAMES)
+def test_every_program_passes(daemon, subtests):
+    programs = sorted(daemon.machine.prefix.glob("libexec/xlact-tests/unit_*"))
+    assert programs
+    for program in programs:
+        with subtests.test(program.name):
+            assert re.search(r"PASSED +\] [1-9]", daemon.run(program).stderr)
 
 
 def test_a_failing_listener_hides_no_event_and_all_are_flushed_at_exit(daemon):

@@ -20,7 +20,7 @@ int xlact_pipeline_new(const char *name, struct xlact_pipeline **out, struct xla
     struct xlact_pipeline *pipeline = calloc(1, sizeof *pipeline + strlen(name) + 1);
     if (!pipeline)
         return refuse_memory(error);
-    strcpy(pipeline->name, name);
+    memcpy(pipeline->name, name, strlen(name) + 1);
     pipeline->height = 1;
     *out = pipeline;
     return 0;
@@ -67,7 +67,7 @@ static int append(struct pointers *members, const struct xlact_pass *pass,
         return refuse_memory(error);
     }
     member->pass = *pass;
-    member->pass.name = strcpy(member->name, pass->name);
+    member->pass.name = memcpy(member->name, pass->name, strlen(pass->name) + 1);
     member->nested = nested;
     return 0;
 }

@@ -89,7 +89,7 @@ static inline const char *entry_label(const struct entry *entry)
  * Gives the kernel that `op` has on `backend`, or NULL. If the registration is for that backend and
  * still gives none, sets `*why_not`, which is optional, to a clause that says why.
  */
-int kernel_get(struct op *op, const struct backend *backend, const struct xlact_kernel **kernel,
+int kernel_get(struct op *op, const struct backend *backend, const struct xlact_kernel **out,
                const char **why_not, struct xlact_error *error);
 
 /* Returns -ELOOP if this thread is inside the filter of `backend`, or of any if that is NULL. */

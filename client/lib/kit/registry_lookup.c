@@ -100,7 +100,7 @@ int xlact_list_kernels(const char *device, bool include_compilation_only,
     AUTO(pointers_clear) struct pointers ops = {0};
     if (registry_list(TABLE_OPS, &ops) < 0)
         return refuse_memory(error);
-    AUTO(free) const struct xlact_kernel **kernels = calloc(ops.length + 1, sizeof *kernels);
+    AUTO(free) const struct xlact_kernel **kernels = calloc(ops.length + 1, sizeof(void *));
     if (!kernels)
         return refuse_memory(error);
     for (size_t i = 0, length = 0; i < ops.length; i++) {

@@ -30,9 +30,10 @@ static int add_constraints(struct op *op, const struct xlact_op *from, struct xl
         if (!constraint->attribute && !constraint->types)
             continue;
         struct xlact_error why;
-        if (name_check(constraint->attribute, "a type attribute", &why) < 0)
+        const char *attribute = constraint->attribute ?: "";
+        if (name_check(attribute, "a type attribute", &why) < 0)
             return refuse(error, -EINVAL, "op \"%s\": %s", from->name, why.text);
-        if (add_constraint(op, constraint) < 0)
+        if (add_constraint(op, &(struct xlact_type_constraint){attribute, constraint->types}) < 0)
             return refuse_memory(error);
     }
     return 0;

@@ -1,0 +1,58 @@
+#include "daemon/personal.h"
+
+#include <sched.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/cleanup.h"
+#include "daemon/log.h"
+#include "proto/endpoint.h"
+
+static int make_private(int found, const struct path *directory, struct error *error)
+{
+    int r = found ?: dirs_make_private(directory->text);
+    if (r == -EPERM)
+        return fail(error, r,
+                    "%s is not a directory of this user's alone; remove it, or set "
+                    "XDG_RUNTIME_DIR and XDG_STATE_HOME",
+                    directory->text);
+    return r < 0 ? fail(error, r, "cannot create %s: %s", directory->text, strerror(-r)) : 0;
+}
+
+int personal_socket(struct path *path, struct error *error)
+{
+    struct path directory;
+    struct endpoint endpoint;
+    return make_private(dirs_runtime(&directory) ?: endpoint_personal(&endpoint)
+                            ?: path_format(path, "%s", endpoint.address.sun_path),
+                        &directory, error);
+}
+
+int personal_store(struct path *path, struct error *error)
+{
+    struct path directory;
+    return make_private(dirs_state(&directory) ?: dirs_host_file(path, ".db"), &directory, error);
+}
+
+void personal_put_up_signpost(const char *socket_path)
+{
+    struct path signpost;
+    if (dirs_state(&signpost) < 0 || dirs_make_private(signpost.text) < 0 ||
+        endpoint_signpost(&signpost) < 0)
+        return;
+    unlink(signpost.text);
+    if (symlink(socket_path, signpost.text) < 0)
+        log_line("cannot create %s: %s", signpost.text, strerror(errno));
+}
+
+void personal_shed_inheritance(void)
+{
+    static const int resources[] = {RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE};
+    for (size_t i = 0; i < ARRAY_LENGTH(resources); i++) {
+        struct rlimit limit;
+        if (getrlimit(resources[i], &limit) == 0)
+            setrlimit(resources[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    }
+    cpu_set_t all;
+    sched_setaffinity(0, sizeof all, memset(&all, 0xff, sizeof all));
+}
