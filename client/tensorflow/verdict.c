@@ -10,6 +10,7 @@ struct verdict verdict_failure(const char *format, ...)
     struct verdict verdict = {0};
     va_list arguments;
     va_start(arguments, format);
+    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it misses va_start after its first file
     vsnprintf(verdict.failure, sizeof verdict.failure, format, arguments);
     va_end(arguments);
     return verdict;
