@@ -134,9 +134,14 @@ static void print_total(FILE *out, const json_t *total)
     int64_t clustered = table_number(total, "clustered"), nodes = table_number(total, "nodes");
     int64_t graphs = table_number(total, "graphs"),
             single = table_number(total, "single_op_graphs");
-    fprintf(out, "%s of %s nodes (%s) were clustered, in %s graph%s.", say_count(clustered).text,
-            say_count(nodes).text, say_share(clustered, nodes).text, say_count(graphs).text,
-            plural(graphs));
+    if (graphs == 0)
+        fputs("No graph was offered for auto-clustering, which a function that is compiled whole "
+              "bypasses.",
+              out);
+    else
+        fprintf(out, "%s of %s nodes (%s) were clustered, in %s graph%s.",
+                say_count(clustered).text, say_count(nodes).text, say_share(clustered, nodes).text,
+                say_count(graphs).text, plural(graphs));
     if (single > 0)
         fprintf(out, " Not counted: %s of a single op (see --all).", say_count(single).text);
     putc('\n', out);

@@ -143,10 +143,10 @@ static void take_event(void *context, const struct event_view *event)
              event_text(event, FIELD_FRAMEWORK_VERSION));
     if (event_number(event, FIELD_KIND) == KIND_JIT_LEVEL) {
         const char *hindrance = jit_level_hindrance(event);
-        note(doctor, hindrance ? WARNING : WELL, "jit level", "%s: %s",
-             field_choice(FIELD_GENERAL_JIT_LEVEL, event_number(event, FIELD_GENERAL_JIT_LEVEL))
-                 ?: "unknown",
-             hindrance ?: "auto-clustering is on");
+        note(doctor, hindrance ? WARNING : WELL, "jit level",
+             "%s, where the program asked for %s: %s",
+             jit_level_name(event, FIELD_GENERAL_JIT_LEVEL),
+             jit_level_name(event, FIELD_GLOBAL_JIT_LEVEL), hindrance ?: "auto-clustering is on");
     } else if (!event_has(event, FIELD_ERROR)) {
         note(doctor, WELL, "hook", "%s attached", name);
     } else {

@@ -27,3 +27,8 @@ const char *jit_level_hindrance(const struct event_view *event)
                         "jit_compile=True"
                       : "auto-clustering is off: raise the compiler's JIT level";
 }
+
+const char *jit_level_name(const struct event_view *event, enum field_id field)
+{
+    return field_choice(field, event_number(event, field)) ?: "unknown";
+}

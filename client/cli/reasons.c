@@ -69,7 +69,8 @@ void reasons_take_graph(json_t *process, const struct event_view *event, const j
     const char *twin = clustered ? "" : table_text(part_of(process, "clusters"), signature), *op;
     json_object_foreach(unexplained, op, entry)
         if (json_integer_value(entry) > 0)
-            table_add(table_row(left_out, "op", op, "graph", clustered ? "clustered" : "untouched",
+            table_add(table_row(left_out, "op", op, "level",
+                                clustered ? "" : jit_level_name(event, FIELD_GLOBAL_JIT_LEVEL),
                                 "twin", twin, NULL),
                       "nodes", json_integer_value(entry));
 }
@@ -92,6 +93,24 @@ static json_t *index_of(json_t *registries, const struct event_view *event)
     return index;
 }
 
+/* A graph has the level that was configured for it, or one of those that then held. */
+static void take_jit_level(json_t *process, const struct event_view *event)
+{
+    const field_set levels = FIELD_BIT(FIELD_GLOBAL_JIT_LEVEL) |
+                             FIELD_BIT(FIELD_GENERAL_JIT_LEVEL) |
+                             FIELD_BIT(FIELD_SINGLE_GPU_JIT_LEVEL);
+    FOR_EACH_FIELD(id, levels)
+        table_mention(part_of(process, "hindrances"), jit_level_name(event, id),
+                      jit_level_hindrance(event) ?: "");
+}
+
+/* "" unless all that the process said of that level agrees. */
+static const char *hindrance_at(const json_t *process, const char *level)
+{
+    const json_t *said = json_object_get(json_object_get(process, "hindrances"), level);
+    return json_array_size(said) == 1 ? json_string_value(json_array_get(said, 0)) : "";
+}
+
 static void take_context(void *argument, const struct event_view *event)
 {
     const struct context *context = argument;
@@ -101,7 +120,7 @@ static void take_context(void *argument, const struct event_view *event)
     if (kind == KIND_REGISTRY)
         json_object_set(process, "registry", index_of(context->registries, event));
     else if (kind == KIND_JIT_LEVEL)
-        json_object_set_new(process, "hindrance", json_string(jit_level_hindrance(event) ?: ""));
+        take_jit_level(process, event);
     else if (warning)
         table_mention(
             part_of(process, "remarks"),
@@ -151,7 +170,8 @@ struct reason {
 
 static struct reason find_reason(const json_t *process, const json_t *entry)
 {
-    const char *op = table_text(entry, "op"), *hindrance = table_text(process, "hindrance");
+    const char *op = table_text(entry, "op"),
+               *hindrance = hindrance_at(process, table_text(entry, "level"));
     const json_t *registry = json_object_get(process, "registry");
     const json_t *remarks = remarks_on(process, op);
     const json_t *of_twin =
@@ -170,7 +190,7 @@ static struct reason find_reason(const json_t *process, const json_t *entry)
         return (struct reason){"its cluster has an unimplemented op", "remark"};
     if (has_remark(of_twin, XLA__REMARK__WARNING__MEGAMORPHIC_FUNCTION))
         return (struct reason){"its cluster was recompiled too often", "remark"};
-    if (*hindrance && strcmp(table_text(entry, "graph"), "untouched") == 0)
+    if (*hindrance)
         return (struct reason){hindrance, "jit_level"};
     return (struct reason){"the compiler gave no reason", "none"};
 }

@@ -7,7 +7,7 @@
 #include "base/units.h"
 
 enum {
-    COLUMN_MAX_WIDTH = 56, /* a longer value pushes its own line out, and no other */
+    COLUMN_MAX_WIDTH = 64, /* a longer value pushes its own line out, and no other */
 };
 
 static void *allocate(size_t size)

@@ -1,5 +1,5 @@
-add_library(libxlact SHARED annotation.c api.c buffer.c descriptor.c instance.c link.c listeners.c
-    record.c recorder.c repeats.c sender.c settings.c snapshot.c spool.c thread.c)
+add_library(libxlact SHARED annotation.c api.c buffer.c descriptor.c instance.c listeners.c
+    record.c recorder.c repeats.c sender.c settings.c snapshot.c spool.c thread.c uplink.c)
 set_target_properties(libxlact PROPERTIES OUTPUT_NAME xlact VERSION ${PROJECT_VERSION} SOVERSION 0
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libxlact.map)
 target_include_directories(libxlact PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

@@ -11,7 +11,7 @@
 
 enum {
     CHUNK_BYTES = 64 << 10, /* a chunk takes no more frames once it has this many */
-    WARM_AHEAD_BYTES = 2 << 20,
+    WARM_AHEAD_BYTES = 1 << 20,
     PREAMBLE_BYTES = 48, /* a Chunk frame, and a Scope frame less its annotation */
 };
 

@@ -46,7 +46,7 @@ struct recorder *recorder_new(struct settings *settings)
 
 void recorder_abandon(struct recorder *recorder, bool in_use)
 {
-    link_close(&recorder->link);
+    uplink_close(&recorder->link);
     buffer_abandon(&recorder->buffer, in_use);
     if (in_use)
         recorder->sender = SENDER_BUSY;
@@ -149,7 +149,12 @@ int recorder_add(struct recorder *recorder, const struct record *record,
     }
     if (!buffer_add_event(&recorder->buffer, record))
         add_when_full(recorder, record);
-    note_work(recorder);
+    /*
+     * Passes come microseconds apart, and to wake the sender costs more than most of them take.
+     * They leave with the next other event, or within the second that it sleeps.
+     */
+    if (record->kind != RECORD_PASS)
+        note_work(recorder);
     return 0;
 }
 

@@ -9,8 +9,8 @@
 #include <pthread.h>
 
 #include "client/lib/buffer.h"
-#include "client/lib/link.h"
 #include "client/lib/repeats.h"
+#include "client/lib/uplink.h"
 
 enum sender_state {
     SENDER_ABSENT,  /* the thread could not be started, or has ended */
@@ -34,7 +34,7 @@ struct recorder {
     struct settings *settings;
     uint64_t producer_id;
     int64_t started_ns;
-    struct link link;
+    struct uplink link;
     struct buffer buffer;
     struct repeats repeats;
 };

@@ -6,6 +6,7 @@
 #include "client/lib/sender.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -34,16 +35,16 @@ struct sender {
 bool sender_connect(struct recorder *recorder, int timeout_ms)
 {
     pthread_mutex_unlock(&recorder->lock);
-    int r = link_open(&recorder->link, recorder->settings, timeout_ms);
+    int r = uplink_open(&recorder->link, recorder->settings, timeout_ms);
     pthread_mutex_lock(&recorder->lock);
     if (r == 0) {
         struct hello hello;
         recorder_hello(recorder, false, &hello);
-        r = link_greet(&recorder->link, (struct bytes){hello.frame, hello.size},
-                       buffer_memfd(&recorder->buffer));
+        r = uplink_greet(&recorder->link, (struct bytes){hello.frame, hello.size},
+                         buffer_memfd(&recorder->buffer));
     }
     if (r < 0) {
-        link_close(&recorder->link);
+        uplink_close(&recorder->link);
         recorder->failed_connects++;
         pthread_cond_broadcast(&recorder->progress);
     }
@@ -85,7 +86,7 @@ static void reconnect(struct sender *sender)
 static void disconnect(struct sender *sender)
 {
     struct recorder *recorder = sender->recorder;
-    link_close(&recorder->link);
+    uplink_close(&recorder->link);
     if (sender->rest_ns > 0)
         sleep_as(recorder, SENDER_RESTING, monotonic_ns() + sender->rest_ns);
     sender->rest_ns = MIN(MAX(2 * sender->rest_ns, REST_MIN_NS), REST_MAX_NS);
@@ -105,16 +106,16 @@ static int exchange(struct sender *sender)
     struct iovec cold = buffer_take_cold(buffer);
     pthread_mutex_unlock(&recorder->lock);
 
-    ssize_t sent = count > 0 ? link_send(&recorder->link, spans, count) : 0;
+    ssize_t sent = count > 0 ? uplink_send(&recorder->link, spans, count) : 0;
     if (sent > 0)
         sender->sent_ns = monotonic_ns();
     buffer_warm(cold);
     if (sent >= 0 && in_flight) {
         bool lively = monotonic_ns() - sender->sent_ns < SILENT_POLL_MS * NS_PER_MS;
-        link_wait(&recorder->link, (size_t)sent < offered || count == ARRAY_LENGTH(spans),
-                  lively ? BATCH_MS : SILENT_POLL_MS);
+        uplink_wait(&recorder->link, (size_t)sent < offered || count == ARRAY_LENGTH(spans),
+                    lively ? BATCH_MS : SILENT_POLL_MS);
     }
-    int acks = link_receive(&recorder->link, &acked_seq);
+    int acks = uplink_receive(&recorder->link, &acked_seq);
 
     pthread_mutex_lock(&recorder->lock);
     if (acks > 0) {
@@ -133,6 +134,8 @@ static void *run(void *argument)
 {
     struct recorder *recorder = argument;
     pthread_setname_np(pthread_self(), "xlact");
+    /* With this policy, waking it never takes the processor from one of the job's threads. */
+    sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
     pthread_mutex_lock(&recorder->lock);
     struct sender sender = {.recorder = recorder, .sent = buffer_oldest(&recorder->buffer)};
 
@@ -144,7 +147,7 @@ static void *run(void *argument)
             next_look_ns = now_ns + IDLE_NS;
         }
         int64_t due_ns = recorder_collect(recorder, now_ns);
-        if (!link_is_open(&recorder->link)) {
+        if (!uplink_is_open(&recorder->link)) {
             reconnect(&sender);
             continue;
         }
@@ -155,7 +158,7 @@ static void *run(void *argument)
     }
 
     /* The next sender, which exit starts, could not know where in a frame this one stopped. */
-    link_close(&recorder->link);
+    uplink_close(&recorder->link);
     recorder->sender = SENDER_ABSENT;
     pthread_mutex_unlock(&recorder->lock);
     return NULL;

@@ -10,8 +10,7 @@ add_custom_command(
 # The code that runs in the job is the code that the probe has tried.
 add_library(tensorflow_hooks STATIC tensorflow.pb-c.c tensorflow.pb-c.h cxx.c devices.c got.c
     hooks.c jit_level.c listener.c passes.c reasons.c registry.c symbols.c verdict.c)
-# For <xlact.h>. It comes last, since libxlact's link.h must not hide the loader's.
-target_compile_options(tensorflow_hooks PUBLIC -idirafter${PROJECT_SOURCE_DIR}/client/lib)
+target_include_directories(tensorflow_hooks PUBLIC ${PROJECT_SOURCE_DIR}/client/lib)
 target_link_libraries(tensorflow_hooks PUBLIC wire ${CMAKE_DL_LIBS})
 
 add_library(tensorflow_listener MODULE attach.c cache.c callers.c convert.c libraries.c names.c

@@ -21,13 +21,13 @@ def histogram(number, ops):
     return b"".join(field(number, field(1, op) + field(2, count)) for op, count in ops.items())
 
 
-def graph(left_out, clusters=(), exclusions=()):
+def graph(left_out, clusters=(), exclusions=(), level=0):
     summary = field(1, sum(left_out.values())) + histogram(4, left_out)
     summary += field(2, sum(sum(ops.values()) for _, ops in clusters))
     for name, ops in clusters:
         summary += field(3, field(1, name) + field(2, sum(ops.values())) + histogram(3, ops))
     reasons = [field(5, field(1, op) + field(2, why) + field(3, n)) for op, why, n in exclusions]
-    return wire.event(wire.CLUSTERING, field(3, summary), more=field(2, b"".join(reasons)))
+    return wire.event(wire.CLUSTERING, field(1, level) + field(3, summary), more=field(2, b"".join(reasons)))
 
 
 def remark(warning, name):
@@ -175,6 +175,12 @@ def test_clusters_says_when_the_jit_is_off_in_each_of_many_processes(daemon):
     for identity in range(1, 301):
         wire.record(daemon, graph({"Add": 2}), jit_level(OFF, OFF), identity=identity)
     assert left_out(daemon) == [("Add", 600, "jit_level")]
+
+
+def test_clusters_judges_each_graph_by_its_own_jit_level(daemon):
+    graphs = [graph({"Off": 2}, level=OFF), graph({"On": 2}, level=ON), graph({"Either": 2})]
+    wire.record(daemon, jit_level(OFF, OFF), jit_level(ON, ON), *graphs)
+    assert left_out(daemon) == [("Either", 2, "none"), ("Off", 2, "jit_level"), ("On", 2, "none")]
 
 
 def test_clusters_shows_the_largest_or_smallest_of_very_many(daemon):

@@ -1,4 +1,4 @@
-#include "client/lib/link.h"
+#include "client/lib/uplink.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -6,7 +6,7 @@
 
 #include "proto/arena.h"
 
-int link_open(struct link *link, struct settings *settings, int timeout_ms)
+int uplink_open(struct uplink *link, struct settings *settings, int timeout_ms)
 {
     const struct endpoint *expected = settings->expected;
     int fd = -ENOTCONN;
@@ -22,21 +22,21 @@ int link_open(struct link *link, struct settings *settings, int timeout_ms)
     }
     link->socket = descriptor_of(fd);
     link->n_received = 0;
-    return link_is_open(link) ? 0 : -ENOTCONN;
+    return uplink_is_open(link) ? 0 : -ENOTCONN;
 }
 
-void link_close(struct link *link)
+void uplink_close(struct uplink *link)
 {
     descriptor_close(&link->socket);
 }
 
-static ssize_t send_message(struct link *link, const struct msghdr *message)
+static ssize_t send_message(struct uplink *link, const struct msghdr *message)
 {
     ssize_t sent = sendmsg(descriptor_check(&link->socket), message, MSG_NOSIGNAL | MSG_DONTWAIT);
     return sent >= 0 ? sent : errno == EAGAIN ? 0 : -errno;
 }
 
-int link_greet(struct link *link, struct bytes hello, int memfd)
+int uplink_greet(struct uplink *link, struct bytes hello, int memfd)
 {
     union {
         struct cmsghdr header;
@@ -55,22 +55,22 @@ int link_greet(struct link *link, struct bytes hello, int memfd)
     /* The kernel limits a user's descriptors in flight. Recording matters more than rescue. */
     ssize_t sent = memfd >= 0 ? send_message(link, &message) : -EBADF;
     if (sent < 0)
-        sent = link_send(link, &span, 1);
+        sent = uplink_send(link, &span, 1);
     return sent == (ssize_t)hello.size ? 0 : -ENOTCONN;
 }
 
-ssize_t link_send(struct link *link, struct iovec *spans, size_t count)
+ssize_t uplink_send(struct uplink *link, struct iovec *spans, size_t count)
 {
     return send_message(link, &(struct msghdr){.msg_iov = spans, .msg_iovlen = count});
 }
 
-void link_wait(struct link *link, bool for_room, int timeout_ms)
+void uplink_wait(struct uplink *link, bool for_room, int timeout_ms)
 {
     struct pollfd wanted = {.fd = link->socket.fd, .events = for_room ? POLLIN | POLLOUT : POLLIN};
     poll(&wanted, 1, timeout_ms);
 }
 
-int link_receive(struct link *link, uint64_t *acked_seq)
+int uplink_receive(struct uplink *link, uint64_t *acked_seq)
 {
     ssize_t size = recv(descriptor_check(&link->socket), link->received + link->n_received,
                         sizeof link->received - link->n_received, MSG_DONTWAIT);
