@@ -5,6 +5,7 @@
 
 enum {
     CATCH_UP_BYTES = 1 << 20, /* how fast a store that starts far above its limit comes down */
+    RESTING_BLOCK_BYTES = 128 << 10,
 };
 
 #define RETRY_NS (200 * NS_PER_MS)
@@ -147,6 +148,14 @@ void keeper_trim(struct keeper *keeper)
         note_problem(keeper, &error);
     else
         note_recovery(keeper);
+}
+
+void keeper_rest(struct keeper *keeper)
+{
+    if (keeper->writer.block_bytes > RESTING_BLOCK_BYTES && !writer_has_batch(&keeper->writer))
+        writer_close_block(&keeper->writer);
+    if (keeper->store.db.handle)
+        sqlite3_db_release_memory(keeper->store.db.handle);
 }
 
 int64_t keeper_due_ns(const struct keeper *keeper)

@@ -41,5 +41,8 @@ bool keeper_commit(struct keeper *keeper);
 /* Commits, then does the retention that is due. */
 void keeper_trim(struct keeper *keeper);
 
+/* Gives back the memory that only speeds up a busy daemon. */
+void keeper_rest(struct keeper *keeper);
+
 /* When keeper_trim() next has something to do that no event brings about, or INT64_MAX. */
 int64_t keeper_due_ns(const struct keeper *keeper);

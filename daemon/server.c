@@ -215,7 +215,7 @@ static int64_t keep_time(struct server *server, int64_t now_ns)
         due_ns = MIN(due_ns, server->fed_ns + server->watchdog_ns);
 
     if (!server->rested && now_ns - server->worked_ns >= REST_NS) {
-        sqlite3_db_release_memory(server->keeper.store.db.handle);
+        keeper_rest(&server->keeper);
         arena_reset(&server->arena);
         malloc_trim(0);
         server->rested = true;

@@ -112,8 +112,7 @@ static bool is_in_run(const struct lookup *lookup, const struct event_view *proc
 static enum verdict judge_fields(struct lookup *lookup, const struct entry *entry)
 {
     field_set set = field_sets.home[entry->home];
-    struct event_view event;
-    event.present = 0;
+    struct event_view event = {0};
     fragment_read(entry->fragment, &event, set);
 
     if (entry->home == HOME_PROCESS) {

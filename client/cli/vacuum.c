@@ -45,7 +45,7 @@ static int clean(struct cleaning *cleaning, struct error *error)
     struct remote *remote = &cleaning->remote;
     const Wire__Status *status;
     int r = delivery_make(remote, error) ?: remote_status(remote, NULL, &status, error);
-    if (r < 0)
+    if (r != 0)
         return r;
     int64_t size_before = status->size_bytes, evicted_before = status->evicted;
 

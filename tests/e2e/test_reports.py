@@ -27,7 +27,9 @@ def graph(left_out, clusters=(), exclusions=(), level=0):
     for name, ops in clusters:
         summary += field(3, field(1, name) + field(2, sum(ops.values())) + histogram(3, ops))
     reasons = [field(5, field(1, op) + field(2, why) + field(3, n)) for op, why, n in exclusions]
-    return wire.event(wire.CLUSTERING, field(1, level) + field(3, summary), more=field(2, b"".join(reasons)))
+    return wire.event(
+        wire.CLUSTERING, field(1, level) + field(3, summary), more=field(2, b"".join(reasons))
+    )
 
 
 def remark(warning, name):
@@ -155,7 +157,7 @@ def test_clusters_gives_each_op_the_best_reason_there_is(daemon):
 
     lines = daemon.xlact("clusters").stdout.splitlines()
     assert lines[0].startswith("9 of 20 nodes (45%) were clustered, in 1 graph.")
-    assert lines[6].split() == "3 the registry has no kernel for it no Print, GpuOnly".split()
+    assert " ".join(lines[6].split()) == "3 the registry has no kernel for it no Print, GpuOnly"
     assert lines[-1].endswith("_Arg")
 
 

@@ -3,8 +3,8 @@
 import os
 import pty
 import re
-import signal
 import shutil
+import signal
 import stat
 import sys
 from pathlib import Path

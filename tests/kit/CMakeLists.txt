@@ -3,8 +3,12 @@ foreach(name pipeline pipeline_options registry registry_kernels jit_level load_
 endforeach()
 
 # A checker for debug builds follows the NDEBUG of its caller, so there is one of each.
-target_sources(unit_pipeline PRIVATE trace.c debug_build.c release_build.c)
-target_sources(unit_pipeline_options PRIVATE trace.c)
+target_sources(unit_pipeline PRIVATE debug_build.c release_build.c)
+
+add_library(kit_trace OBJECT trace.c)
+target_link_libraries(kit_trace PRIVATE libxlact)
+target_link_libraries(unit_pipeline PRIVATE kit_trace)
+target_link_libraries(unit_pipeline_options PRIVATE kit_trace)
 
 add_test_program(kit_job job.c)
 target_link_libraries(kit_job PRIVATE libxlact Threads::Threads ${CMAKE_DL_LIBS})

@@ -4,11 +4,12 @@ char trace[4096];
 
 void note(const char *format, ...)
 {
-    if (*trace)
-        strncat(trace, " ", sizeof trace - 1 - strlen(trace));
+    size_t used = strlen(trace);
+    if (used > 0 && used + 1 < sizeof trace)
+        trace[used++] = ' ';
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(trace + strlen(trace), sizeof trace - 1 - strlen(trace), format, arguments);
+    vsnprintf(trace + used, sizeof trace - used, format, arguments);
     va_end(arguments);
 }
 
