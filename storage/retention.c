@@ -65,15 +65,23 @@ int retention_evict_by_age(struct writer *writer, struct viewer owner, int64_t b
     return evict(writer, *from_block, owner, before_us, error);
 }
 
+static bool can_shrink(struct db *db, int64_t max_file_bytes)
+{
+    return db_value(db, "PRAGMA page_count") * STORE_PAGE_BYTES > max_file_bytes &&
+           db_value(db, "PRAGMA freelist_count") > 0;
+}
+
 int retention_shrink(struct store *store, int64_t max_file_bytes, struct error *error)
 {
     struct db *db = &store->db;
-    bool wanted = db_value(db, "PRAGMA page_count") * STORE_PAGE_BYTES > max_file_bytes &&
-                  db_value(db, "PRAGMA freelist_count") > 0;
+    if (!can_shrink(db, max_file_bytes))
+        return store_end(store, "shrink", error);
     int64_t step_bytes = store_reserve_bytes(store->limits.max_size_bytes) / 48;
-    if (wanted)
-        db_script(db, "PRAGMA incremental_vacuum(%d)", (int)(step_bytes / STORE_PAGE_BYTES));
-    return store_end(store, "shrink", error) ?: wanted;
+    db_script(db, "PRAGMA incremental_vacuum(%d)", (int)(step_bytes / STORE_PAGE_BYTES));
+
+    /* The file gets shorter only when the log is copied into it. */
+    bool more = can_shrink(db, max_file_bytes);
+    return (more ? store_end(store, "shrink", error) : retention_empty_log(store, error)) ?: 1;
 }
 
 int retention_empty_log(struct store *store, struct error *error)

@@ -85,8 +85,11 @@ void store_claim_space(struct store *store, int64_t growth_bytes)
 {
     struct db *db = &store->db;
     int64_t size_bytes = db_value(db, "PRAGMA page_count") * STORE_PAGE_BYTES;
-    int64_t spare_bytes = MIN(size_bytes, store_reserve_bytes(store->limits.max_size_bytes) / 16);
-    sqlite3_int64 wanted_bytes = size_bytes + MAX(growth_bytes, spare_bytes);
+    int64_t max_bytes = store->limits.max_size_bytes,
+            reserve_bytes = store_reserve_bytes(max_bytes);
+    int64_t spare_bytes = MIN(size_bytes, reserve_bytes / 16);
+    sqlite3_int64 wanted_bytes =
+        MIN(size_bytes + MAX(growth_bytes, spare_bytes), max_bytes - reserve_bytes * 2 / 3);
     if (!db->failure && sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_SIZE_HINT,
                                              &wanted_bytes) != SQLITE_OK)
         db_fail(db, -ENOSPC, "the disk is full, or the file may not grow");

@@ -74,7 +74,7 @@ def test_a_lowered_limit_shrinks_the_files(daemon):
     assert daemon.size_bytes > 10 * MIB
     daemon.flags = ("--max-size", "4M")
     daemon.launch()
-    eventually(lambda: daemon.size_bytes <= 4 * MIB)
+    eventually(lambda: daemon.size_bytes <= 3.4 * MIB)
     assert numbers(daemon.events("-n", "1")) == [500000]
 
 
