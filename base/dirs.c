@@ -88,15 +88,25 @@ int dirs_runtime(struct path *path)
     return path_format(path, "%s/xlact-%u", absolute_variable("TMPDIR") ?: "/tmp", geteuid());
 }
 
-int dirs_state(struct path *path)
+static int under_home(struct path *path, const char *variable, const char *fallback)
 {
-    const char *state = own_directory_variable("XDG_STATE_HOME");
-    if (state)
-        return path_format(path, "%s/xlact", state);
+    const char *base = own_directory_variable(variable);
+    if (base)
+        return path_format(path, "%s/xlact", base);
     const char *home = own_directory_variable("HOME");
     if (home && access(home, F_OK) == 0)
-        return path_format(path, "%s/.local/state/xlact", home);
+        return path_format(path, "%s/%s/xlact", home, fallback);
     return dirs_runtime(path);
+}
+
+int dirs_state(struct path *path)
+{
+    return under_home(path, "XDG_STATE_HOME", ".local/state");
+}
+
+int dirs_cache(struct path *path)
+{
+    return under_home(path, "XDG_CACHE_HOME", ".cache");
 }
 
 int dirs_host_file(struct path *path, const char *suffix)

@@ -29,6 +29,9 @@ int dirs_runtime(struct path *path);
 /* For stores and spools: $XDG_STATE_HOME/xlact, else under the home, else dirs_runtime(). */
 int dirs_state(struct path *path);
 
+/* The same for $XDG_CACHE_HOME. */
+int dirs_cache(struct path *path);
+
 /* This host's own file in dirs_state(), such as its store for the suffix ".db". */
 int dirs_host_file(struct path *path, const char *suffix);
 

@@ -27,21 +27,25 @@ int endpoint_signpost(struct path *path)
     return dirs_host_file(path, ".sock");
 }
 
-static bool find_signposted(struct path *socket)
+int endpoint_follow(struct endpoint *endpoint, const char *signpost)
 {
-    struct path signpost, directory;
-    return endpoint_signpost(&signpost) == 0 && realpath(signpost.text, socket->text) &&
-           path_parent(&directory, socket->text) == 0 && dirs_is_private(directory.text);
+    struct path socket, directory;
+    struct endpoint found;
+    if (!realpath(signpost, socket.text) || path_parent(&directory, socket.text) < 0 ||
+        !dirs_is_private(directory.text) || endpoint_at(&found, socket.text) < 0)
+        return -ENOENT;
+    endpoint->address = found.address;
+    return 0;
 }
 
 int endpoint_personal(struct endpoint *endpoint)
 {
     struct path path;
-    int r = 0;
-    if (!find_signposted(&path))
-        r = dirs_runtime(&path) ?: path_format(&path, "%s/xlact.sock", path.text);
-    if (r == 0)
-        r = endpoint_at(endpoint, path.text);
+    *endpoint = (struct endpoint){0};
+    int r = endpoint_signpost(&path) ?: endpoint_follow(endpoint, path.text);
+    if (r < 0)
+        r = dirs_runtime(&path) ?: path_format(&path, "%s/xlact.sock", path.text)
+                ?: endpoint_at(endpoint, path.text);
     endpoint->personal = true;
     return r;
 }

@@ -28,6 +28,9 @@ struct endpoint {
 int endpoint_at(struct endpoint *endpoint, const char *path);
 int endpoint_personal(struct endpoint *endpoint);
 
+/* Moves the endpoint to where the signpost now leads, if that is anywhere. */
+int endpoint_follow(struct endpoint *endpoint, const char *signpost);
+
 /*
  * The sockets to try, in order: `named`, else $XLACT_SOCKET, else the system's and the user's own.
  * Returns how many, or -ENAMETOOLONG.

@@ -54,6 +54,20 @@ int files_lock(const char *path, struct error *error)
     return take_fd(&fd);
 }
 
+int files_renew_lock(const char *path, int *fd, struct error *error)
+{
+    struct stat held, named;
+    if (fstat(*fd, &held) == 0 && stat(beside(path, ".lock").text, &named) == 0 &&
+        held.st_dev == named.st_dev && held.st_ino == named.st_ino)
+        return 0;
+    int fresh = files_lock(path, error);
+    if (fresh < 0)
+        return fresh;
+    close(*fd);
+    *fd = fresh;
+    return 0;
+}
+
 int files_check_host(const char *path, struct error *error)
 {
     AUTO(close) int fd = open(beside(path, ".lock").text, O_RDONLY | O_CLOEXEC);

@@ -12,6 +12,9 @@
 /* Makes the caller the store's one writer. Returns the descriptor that holds the lock. */
 int files_lock(const char *path, struct error *error);
 
+/* Locks again if the file that `fd` holds has been deleted or moved. */
+int files_renew_lock(const char *path, int *fd, struct error *error);
+
 /* Refuses a store that another host is writing: a write-ahead log needs shared memory. */
 int files_check_host(const char *path, struct error *error);
 

@@ -63,8 +63,16 @@ static int init(struct store *store, const char *path, struct error *error)
     return 0;
 }
 
+/* SQLite would close it with its last commits still in a log that the next store takes over. */
+static void empty_log_if_moved(struct store *store)
+{
+    if (store_has_moved(store))
+        sqlite3_wal_checkpoint_v2(store->db.handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+}
+
 void store_close(struct store *store)
 {
+    empty_log_if_moved(store);
     db_close(&store->db);
     close_at(&store->lock_fd);
     for (enum field_home home = 0; home < HOME_EVENT; home++) {
@@ -100,7 +108,8 @@ bool store_has_moved(struct store *store)
     int moved = 0;
     if (store->db.handle)
         sqlite3_file_control(store->db.handle, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
-    return moved;
+    /* SQLite says so for any failure of stat(), which on NFS may pass. */
+    return moved && (access(store->path.text, F_OK) == 0 || errno == ENOENT);
 }
 
 int64_t store_last_id(struct store *store)
@@ -184,12 +193,10 @@ static int let_go_of_moved(struct store *store, struct error *error)
         return fail(error, -EEXIST,
                     "another file has taken the place of the store %s; restart xlactd",
                     store->path.text);
-    sqlite3_wal_checkpoint_v2(store->db.handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    empty_log_if_moved(store);
     if (path_parent(&directory, store->path.text) == 0 && access(directory.text, F_OK) < 0)
         dirs_make_private(directory.text);
-    close_at(&store->lock_fd);
-    store->lock_fd = files_lock(store->path.text, error);
-    return MIN(store->lock_fd, 0);
+    return files_renew_lock(store->path.text, &store->lock_fd, error);
 }
 
 int store_replace(struct store *store, struct error *error)

@@ -16,10 +16,15 @@
 enum {
     PATIENCE_BEFORE_MS = 100,
     PATIENCE_AFTER_MS = 750,
-    RETRY_MS = 500,
+    START_MS = 1000, /* for a personal daemon */
+    START_DURING_MS = 100,
+    BLIND_POLL_MS = 50, /* with no descriptor to learn of signals by */
     EXIT_CANNOT_EXECUTE = 126,
     EXIT_NOT_FOUND = 127,
 };
+
+#define REST_MIN_NS (500 * NS_PER_MS)
+#define REST_MAX_NS (600 * NS_PER_S)
 
 static int announce(struct job *job, struct error *error)
 {
@@ -82,22 +87,20 @@ void job_execute(char **command)
 }
 
 /* A job's buffer is safe only while a daemon holds it, so a personal one is started again. */
-static void attend_to_daemon(struct job *job, bool hung_up)
+static void reconnect(struct job *job)
 {
-    struct remote *remote = job->remote;
     struct error ignored;
-    if (hung_up || remote->fd < 0) {
-        job->daemon_was_away = true;
-        if (announce(job, &ignored) < 0)
-            close_at(&remote->fd);
-    }
+    job->daemon_was_away = true;
+    job->remote->start_ms = START_DURING_MS;
+    if (announce(job, &ignored) < 0)
+        close_at(&job->remote->fd);
 }
 
 /* Returns the job's wait status. */
 static int supervise(struct job *job)
 {
     struct signals signals;
-    signals_hold(&signals, job->command);
+    signals_hold(&signals, job->command, job->remote->fd);
     pid_t child = fork();
     if (child <= 0) {
         /* Where there can be no second process, the job takes this one. */
@@ -109,16 +112,21 @@ static int supervise(struct job *job)
     }
 
     int status;
-    for (int64_t retry_ns = 0; waitpid(child, &status, WNOHANG) != child;) {
-        bool resting = monotonic_ns() < retry_ns;
-        struct pollfd wanted[] = {{signals.fd, POLLIN},
-                                  {resting ? -1 : job->remote->fd, POLLRDHUP}};
-        poll(wanted, 2, signals.fd < 0 || wanted[1].fd < 0 ? RETRY_MS : -1);
+    for (int64_t retry_ns = 0, rest_ns = 0; waitpid(child, &status, WNOHANG) != child;) {
+        int64_t left_ns = retry_ns - monotonic_ns();
+        int fd = left_ns > 0 ? -1 : job->remote->fd;
+        int timeout_ms = fd >= 0 ? -1 : (int)(MAX(left_ns, 0) / NS_PER_MS) + 1;
+        struct pollfd wanted[] = {{signals.fd, POLLIN}, {fd, POLLRDHUP}};
+        poll(wanted, ARRAY_LENGTH(wanted), signals.fd < 0 ? BLIND_POLL_MS : timeout_ms);
         signals_pass_on(&signals, child);
-        if (!resting && !wanted[0].revents) {
-            attend_to_daemon(job, wanted[1].revents);
-            retry_ns = monotonic_ns() + RETRY_MS * NS_PER_MS;
-        }
+        if (wanted[0].revents || left_ns > 0 || (fd >= 0 && !wanted[1].revents))
+            continue;
+
+        /* A connection that has lasted starts the waits over. */
+        bool lasted = monotonic_ns() - retry_ns > REST_MIN_NS;
+        rest_ns = lasted ? REST_MIN_NS : MIN(2 * rest_ns, REST_MAX_NS);
+        reconnect(job);
+        retry_ns = monotonic_ns() + rest_ns;
     }
     signals_dismiss_witness(&signals);
     return status;
@@ -128,6 +136,7 @@ static int conclude(struct job *job, struct error *error)
 {
     struct remote *remote = job->remote;
     remote->patience_ms = PATIENCE_AFTER_MS;
+    remote->start_ms = START_MS;
     int r = remote->fd >= 0 ? say_goodbye(job, error) : -ENOTCONN;
     job->daemon_was_away |= r < 0;
     if (r < 0)
@@ -145,6 +154,7 @@ int job_run(struct job *job, struct error *error)
 
     /* A daemon that cannot be reached now is tried again later. */
     job->remote->patience_ms = PATIENCE_BEFORE_MS;
+    job->remote->start_ms = START_MS;
     job->daemon_was_away = announce(job, error) < 0;
 
     int64_t start_ns = monotonic_ns();

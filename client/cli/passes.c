@@ -72,6 +72,11 @@ static void take_event(void *context, const struct event_view *event)
         table_add(process, "compile_time_us", event_number(event, FIELD_COMPILE_TIME_US));
         return;
     }
+
+    /* It only carries the name of a dump, unless the pipeline's first check failed. */
+    if (strcmp(event_text(event, FIELD_NAME), "pipeline-start") == 0 &&
+        !event_has(event, FIELD_ERROR))
+        return;
     table_add(process, "passes", 1);
     add_pass(table_row(profile->passes, "row", "pass", "pipeline",
                        event_text(event, FIELD_PIPELINE), "name", event_text(event, FIELD_NAME),

@@ -14,7 +14,6 @@
 #include "base/clock.h"
 
 #define IDLE_EXIT "60s"
-#define START_NS (5 * NS_PER_S)
 #define LOOK_NS NS_PER_MS
 #define RESPAWN_NS (50 * NS_PER_MS)
 
@@ -81,7 +80,7 @@ static bool answers(struct endpoint *endpoint)
     return fd >= 0 || fd == -EAGAIN;
 }
 
-int personal_start(struct endpoint *endpoint, struct error *error)
+int personal_start(struct endpoint *endpoint, int timeout_ms, struct error *error)
 {
     AUTO(close) int log_fd = open_log(error);
     if (log_fd < 0)
@@ -95,7 +94,8 @@ int personal_start(struct endpoint *endpoint, struct error *error)
     off_t log_from = lseek(log_fd, 0, SEEK_END);
     pid_t pid = 0;
     int64_t now_ns = monotonic_ns(), spawn_ns = now_ns;
-    for (int64_t end_ns = now_ns + START_NS; now_ns < end_ns; now_ns = monotonic_ns()) {
+    for (int64_t end_ns = now_ns + timeout_ms * NS_PER_MS; now_ns < end_ns;
+         now_ns = monotonic_ns()) {
         if (pid == 0 && now_ns >= spawn_ns) {
             pid = spawn(program.text, log_fd);
             if (pid < 0)

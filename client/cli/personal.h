@@ -5,7 +5,7 @@
 #include "proto/endpoint.h"
 
 /* Returns once one answers at `endpoint`, whichever command started it. */
-int personal_start(struct endpoint *endpoint, struct error *error);
+int personal_start(struct endpoint *endpoint, int timeout_ms, struct error *error);
 
 /* Finds a store that another host keeps in this user's home. */
 bool personal_find_foreign_store(struct path *store);

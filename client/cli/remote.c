@@ -68,7 +68,7 @@ int remote_connect(struct remote *remote, struct error *error)
     remote->start = remote->end = 0;
     int r = remote->found ? try_endpoint(remote) : find(remote);
     if (is_absent(r) && remote->endpoint.personal) {
-        r = personal_start(&remote->endpoint, error);
+        r = personal_start(&remote->endpoint, remote->start_ms, error);
         if (r < 0)
             return r;
         r = try_endpoint(remote);

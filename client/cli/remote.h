@@ -13,6 +13,7 @@ enum {
 struct remote {
     const char *socket_path; /* from --socket; may be NULL */
     int patience_ms;         /* with silence; -1 is for ever */
+    int start_ms;            /* the same with a personal daemon that it has started */
     bool found;              /* then `endpoint` is the daemon of every later connection */
     struct endpoint endpoint;
     bool delivered; /* the spool has been looked at */
@@ -24,7 +25,7 @@ struct remote {
     struct arena arena;
 };
 
-#define REMOTE_INIT ((struct remote){.patience_ms = REMOTE_PATIENCE_MS, .fd = -1})
+#define REMOTE_INIT ((struct remote){.patience_ms = REMOTE_PATIENCE_MS, .start_ms = 5000, .fd = -1})
 
 void remote_deinit(struct remote *remote);
 

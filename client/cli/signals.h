@@ -16,13 +16,16 @@ struct signals {
     sighandler_t original_on_child;
 };
 
-/* Blocks them all for good, so that none can replace the job's status. `command` is within argv. */
-void signals_hold(struct signals *signals, char **command);
+/*
+ * Blocks them all for good, so that none can replace the job's status. `command` is within argv.
+ * The witness closes `unshared_fd`, which may be -1.
+ */
+void signals_hold(struct signals *signals, char **command, int unshared_fd);
 
 /* In the job, before it executes. */
 void signals_restore(const struct signals *signals);
 
-/* Does not wait for one. */
+/* One at most, so that no stream of them keeps the caller from seeing that the job has ended. */
 void signals_pass_on(const struct signals *signals, pid_t job);
 
 void signals_dismiss_witness(struct signals *signals);

@@ -55,6 +55,7 @@ static void read_environment(void)
     if (settings.n_endpoints > 0 && settings.endpoints[0].named)
         settings.expected = &settings.endpoints[0];
     dirs_state(&settings.state_directory);
+    endpoint_signpost(&settings.signpost);
 
     settings.run = run_id_find(run_random ?: identifier_new());
     copy_name(settings.run_name, secure_getenv("XLACT_RUN_NAME"));

@@ -10,7 +10,7 @@ struct settings {
     bool disabled;
     struct endpoint endpoints[ENDPOINT_CANDIDATES_MAX];
     int n_endpoints;
-    struct path state_directory;
+    struct path state_directory, signpost;
 
     /* The daemon that was named, or has been reached; NULL while there may be none at all. */
     const struct endpoint *_Atomic expected;

@@ -14,7 +14,10 @@ int uplink_open(struct uplink *link, struct settings *settings, int timeout_ms)
         const struct endpoint *endpoint = &settings->endpoints[i];
         if (expected && endpoint != expected)
             continue;
-        fd = endpoint_connect(endpoint, timeout_ms, descriptor_floor());
+        struct endpoint now = *endpoint;
+        if (now.personal)
+            endpoint_follow(&now, settings->signpost.text);
+        fd = endpoint_connect(&now, timeout_ms, descriptor_floor());
         if (fd >= 0 || fd == -EAGAIN) {
             settings->expected = endpoint;
             break;

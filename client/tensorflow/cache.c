@@ -1,11 +1,9 @@
 #include "client/tensorflow/cache.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/dirs.h"
@@ -20,31 +18,19 @@ static uint64_t checksum(uint64_t identity, uint64_t learned)
     return XXH3_64bits_withSeed(&learned, sizeof learned, identity);
 }
 
-/* After su or sudo, a variable may still name the previous user's directory. */
-static const char *own_directory(const char *variable, bool may_be_missing)
-{
-    const char *value = secure_getenv(variable);
-    struct stat status;
-    if (!value || *value != '/')
-        return NULL;
-    if (stat(value, &status) < 0)
-        return may_be_missing ? value : NULL;
-    return status.st_uid == geteuid() || status.st_mode & S_IWOTH ? value : NULL;
-}
+/* Where a home cannot be written, every process would otherwise pay for the self-check. */
+static int (*const places[])(struct path *directory) = {dirs_cache, dirs_runtime};
 
-static int locate(uint64_t identity, struct path *directory, struct path *file)
+static int locate(size_t place, uint64_t identity, struct path *directory, struct path *file)
 {
-    const char *cache = own_directory("XDG_CACHE_HOME", true), *home = own_directory("HOME", false);
-    if (!cache && !home)
-        return -ENOENT;
-    return path_format(directory, "%s%s/xlact", cache ?: home, cache ? "" : "/.cache")
+    return places[place](directory)
                ?: path_format(file, "%s/tensorflow-%016" PRIx64, directory->text, identity);
 }
 
-bool cache_read(uint64_t identity, uint64_t *learned)
+static bool read_from(size_t place, uint64_t identity, uint64_t *learned)
 {
     struct path directory, file;
-    if (locate(identity, &directory, &file) < 0 || !dirs_is_private(directory.text))
+    if (locate(place, identity, &directory, &file) < 0 || !dirs_is_private(directory.text))
         return false;
 
     AUTO(close) int fd = open(file.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
@@ -56,21 +42,37 @@ bool cache_read(uint64_t identity, uint64_t *learned)
     return true;
 }
 
+bool cache_read(uint64_t identity, uint64_t *learned)
+{
+    for (size_t place = 0; place < ARRAY_LENGTH(places); place++)
+        if (read_from(place, identity, learned))
+            return true;
+    return false;
+}
+
+static bool write_to(size_t place, uint64_t identity, uint64_t learned)
+{
+    struct path directory, file, draft;
+    if (locate(place, identity, &directory, &file) < 0 || dirs_make_private(directory.text) < 0 ||
+        path_format(&draft, "%s.XXXXXX", file.text) < 0)
+        return false;
+    AUTO(close) int fd = mkostemp(draft.text, O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    struct entry entry = {learned, checksum(identity, learned)};
+    if (write(fd, &entry, sizeof entry) == sizeof entry && rename(draft.text, file.text) == 0)
+        return true;
+    unlink(draft.text);
+    return false;
+}
+
 void cache_write(uint64_t identity, uint64_t learned)
 {
     /* Writing past the limit raises SIGXFSZ. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < sizeof(struct entry))
         return;
-
-    struct path directory, file, draft;
-    if (locate(identity, &directory, &file) < 0 || dirs_make_private(directory.text) < 0 ||
-        path_format(&draft, "%s.XXXXXX", file.text) < 0)
-        return;
-    AUTO(close) int fd = mkostemp(draft.text, O_CLOEXEC);
-    if (fd < 0)
-        return;
-    struct entry entry = {learned, checksum(identity, learned)};
-    if (write(fd, &entry, sizeof entry) != sizeof entry || rename(draft.text, file.text) < 0)
-        unlink(draft.text);
+    for (size_t place = 0; place < ARRAY_LENGTH(places); place++)
+        if (write_to(place, identity, learned))
+            return;
 }

@@ -39,12 +39,18 @@ static bool unwrap(struct span *span)
 /* Attributes follow in brackets, and Grappler appends the call that it specialized a copy for. */
 static void set_function(struct name *name, struct span span)
 {
-    static const char *const suffixes[] = {"[", "_specialized_for_"};
-    for (size_t i = 0; i < ARRAY_LENGTH(suffixes); i++) {
-        const char *suffix =
-            memmem(span.start, (size_t)(span.end - span.start), suffixes[i], strlen(suffixes[i]));
-        if (suffix && suffix > span.start)
-            span.end = suffix;
+    const char *bracket = memchr(span.start, '[', (size_t)(span.end - span.start));
+    if (bracket && bracket > span.start)
+        span.end = bracket;
+
+    /* A user's own name may hold the same words, but not just after a whole wrapped name. */
+    static const char suffix[] = "_specialized_for_";
+    for (const char *at = span.start;
+         (at = memmem(at, (size_t)(span.end - at), suffix, strlen(suffix))); at++) {
+        if (unwrap(&(struct span){span.start, at})) {
+            span.end = at;
+            break;
+        }
     }
     while (unwrap(&span))
         continue;

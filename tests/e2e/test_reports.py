@@ -58,6 +58,7 @@ def report(daemon, command, *arguments, **options):
 
 def test_passes_counts_a_nested_pipeline_once_and_shows_the_time_outside(daemon):
     once = [
+        a_pass("pipeline-start", "main", 0),
         a_pass("dce", "simplify", 100, changed=True),
         a_pass("fold", "simplify", 200),
         a_pass("simplify", "main", 350, nested_us=300, changed=True),

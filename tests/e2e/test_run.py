@@ -7,6 +7,7 @@ import shutil
 import signal
 import stat
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -73,6 +74,27 @@ def test_a_signal_reaches_the_job_once_however_it_is_sent(daemon, send):
     assert run.line() == "ready"
     send(run.pid, signal.SIGRTMIN + 1)
     assert run.wait(60) == 1
+
+
+def test_a_signal_for_the_children_does_not_swallow_a_later_one(daemon):
+    script = "trap 'echo got' USR1; echo ready; while :; do sleep 0.05; done"
+    run = daemon.start("xlact", "run", "sh", "-c", script)
+    assert run.line() == "ready"
+    for child in Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split():
+        os.kill(int(child), signal.SIGUSR1)
+    assert run.line() == "got"
+    time.sleep(1)
+    run.send_signal(signal.SIGUSR1)
+    assert run.line() == "got"
+    run.terminate()
+    run.finish(-signal.SIGTERM)
+
+
+def test_it_ends_with_the_job_under_a_stream_of_signals(daemon):
+    run = daemon.start("xlact", "run", "job", "wait")
+    assert run.line() == "waiting"
+    eventually(lambda: run.terminate() or run.poll() is not None)
+    assert run.returncode == -signal.SIGTERM
 
 
 def test_the_job_stops_and_goes_on_with_it(daemon):
@@ -227,3 +249,13 @@ def test_a_personal_daemon_does_not_keep_its_first_callers_limits(person):
     person.run("prlimit", "--fsize=200000:", "taskset", "-c", "0", "xlact", "sync")
     assert "100,000 compilations" in person.xlact("run", "job", "emit=100000").stderr
     assert os.sched_getaffinity(person.status()["pid"]) >= os.sched_getaffinity(0)
+
+
+def test_a_job_follows_its_personal_daemon_to_another_socket(person):
+    person.xlact("sync")
+    job = person.start("job", "emit=2", "flush=30000", "wait", "emit=1", "flush=30000", "kill")
+    assert [job.line(), job.line()] == ["0", "waiting"]
+    person.machine.stop_personal_daemons()
+    elsewhere = Client(person.machine, XDG_RUNTIME_DIR=person.home)
+    elsewhere.xlact("sync")
+    assert job.finish(-9) == "0\n" and numbers(elsewhere.events()) == [1, 2, 3]

@@ -214,3 +214,11 @@ def test_a_store_that_is_swapped_for_another_is_not_written_to(daemon):
     assert "restart xlactd" in daemon.xlact("status", status=1).stdout
     daemon.stop(1)
     assert daemon.db.read_text() == "precious\n"
+
+
+def test_a_store_that_is_moved_from_under_an_idle_daemon_is_left_whole(daemon):
+    daemon.job("emit=3", "flush=30000")
+    daemon.xlact("sync")
+    daemon.run("mv", "d.db", "kept.db")
+    daemon.stop()
+    assert numbers(daemon.launch().events("--db", "kept.db")) == [1, 2, 3]

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from jobs import HERE, ORACLE_ENVIRONMENT, PYTHON, logged_counts, stored_counts
+from jobs import HERE, ORACLE_ENVIRONMENT, PYTHON, annotations, logged_counts, stored_counts
 
 WORKLOADS = sorted((HERE / "workloads").glob("tf_*.py"))
 
@@ -86,3 +86,25 @@ def test_scopes_reach_the_compilations_that_they_cause(jobs, daemon):
     assert {p.get("annotation") for p in passes if "cluster_" in p["module"]} == {"train::step"}
     clusterings = daemon.events("--kind", "clustering")
     assert [event.get("annotation") for event in clusterings if "Lgamma" in str(event)] == ["p"]
+
+
+def test_a_decorated_tf_function_is_still_one(jobs, daemon):
+    done = jobs.recorded(HERE / "scripts/tf_decorated.py")
+    assert done.stdout == "2.0 2.0 3.0\n(1,)\n2.0 2.0\n" and "AutoGraph" not in done.stderr
+    assert annotations(daemon.events("--kind", "compilation"))[:2] == [
+        ("scale_specialized_for_cpu", "outer::method"),
+        ("double", "function"),
+    ]
+
+
+def test_a_scope_adds_no_frame_to_a_traceback(jobs):
+    job = """
+        import traceback, tensorflow as tf, xlact
+        tf.debugging.disable_traceback_filtering()
+        with xlact.annotate("step"):
+            try:
+                tf.function(lambda x: tf.debugging.check_numerics(x / 0.0, "x"))(tf.ones(1))
+            except tf.errors.InvalidArgumentError as error:
+                print(traceback.extract_tb(error.__traceback__)[-1].name)
+    """
+    assert jobs.recorded(jobs.write(job)).stdout == "quick_execute\n"

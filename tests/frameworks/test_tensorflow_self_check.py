@@ -193,8 +193,8 @@ def test_a_cache_that_others_can_write_is_not_believed(jobs):
     assert probes_run_by(jobs) == 1
 
 
-def test_a_cache_that_cannot_be_written_costs_only_the_probe(jobs, daemon):
+def test_a_cache_that_cannot_be_written_gives_way_to_the_runtime_directory(jobs, daemon):
     jobs.fake_tensorflow()
     in_the_way = jobs.write("", "a-file")
-    assert [probes_run_by(jobs, XDG_CACHE_HOME=in_the_way) for _ in range(2)] == [1, 1]
+    assert [probes_run_by(jobs, XDG_CACHE_HOME=in_the_way) for _ in range(2)] == [1, 0]
     assert names(daemon) == ["step", "step"]

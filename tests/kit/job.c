@@ -146,7 +146,8 @@ static void backwards(void)
 
 static void look(void)
 {
-    xlact_find_op("Reshape");
+    const struct xlact_kernel *kernel;
+    xlact_find_kernel("A", "Reshape", NULL, &kernel, NULL);
 }
 
 static int register_another(void)

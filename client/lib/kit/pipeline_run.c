@@ -165,16 +165,17 @@ static int run_member(struct run *run, const struct xlact_pipeline *pipeline, st
 static int run_pipeline(struct run *run, const struct xlact_pipeline *pipeline, bool *changed)
 {
     int r = check(run, pipeline, XLACT_PIPELINE_START);
-    if (r < 0)
-        return r;
-
     size_t next = selection_next(&run->selection, pipeline, 0);
-    AUTO(free) char *files = dump(run, pipeline, XLACT_PIPELINE_START, next, false);
-    if (files)
+    AUTO(free) char *files = r == 0 ? dump(run, pipeline, XLACT_PIPELINE_START, next, false) : NULL;
+
+    /* The failure of a nested pipeline goes on its own event. */
+    const char *error = r < 0 && !pipeline->owner ? run->error.text : NULL;
+    if (files || error)
         xlact_broadcast_pass(&(struct xlact_pass_event){.name = XLACT_PIPELINE_START,
                                                         .pipeline = pipeline->name,
                                                         .module = subject_name(run),
-                                                        .dump = files});
+                                                        .dump = files,
+                                                        .error = error});
 
     while (r == 0 && next < pipeline->passes.length) {
         struct member *member = pipeline->passes.items[next];

@@ -242,5 +242,7 @@ int xlact_register_op_sized(const struct xlact_op *from, size_t size, struct xla
     int r = op_init(op, from, error) ?: insert(TABLE_OPS, &op->entry, check_op_again, error);
     if (r < 0)
         op_free(op);
+    else
+        pin_code((const void *)from->factory);
     return r;
 }

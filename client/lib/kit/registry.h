@@ -99,4 +99,4 @@ int kernel_check_not_filtering(const struct backend *backend, struct xlact_error
 
 /* Each is called as its name says, and sees to it that the registry is recorded. */
 void registry_grew(void);
-void registry_consulted(void);
+void registry_consulted(void); /* for a kernel */

@@ -8,6 +8,7 @@
 #include "client/lib/kit/calls.h"
 #include "client/lib/kit/failure.h"
 #include "client/lib/kit/names.h"
+#include "client/lib/kit/pin.h"
 #include "client/lib/kit/registry.h"
 
 struct kernel {
@@ -152,6 +153,8 @@ static int make(struct op *op, const struct backend *backend, struct xlact_error
     if (!is_satisfiable(kernel))
         kernel->why_not = "the backend supports none of its types";
     int r = backend->filter && !kernel->why_not ? filter(kernel, error) : 0;
+    if (kernel->facts.factory != op->factory)
+        pin_code((const void *)kernel->facts.factory);
     if (r == 0 &&
         chain_append(&op->kernels, &kernel->link, true, check_first_for_backend, NULL) == 0)
         kernel = NULL;

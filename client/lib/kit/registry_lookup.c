@@ -7,27 +7,21 @@
 #include "client/lib/kit/registry.h"
 #include "client/lib/widen.h"
 
-static void *consult(enum table table, const char *name)
-{
-    registry_consulted();
-    return registry_find(table, name);
-}
-
 const struct xlact_backend_entry *xlact_find_backend(const char *name)
 {
-    const struct backend *backend = consult(TABLE_BACKENDS, name);
+    const struct backend *backend = registry_find(TABLE_BACKENDS, name);
     return backend ? &backend->facts : NULL;
 }
 
 const struct xlact_device *xlact_find_device(const char *name)
 {
-    const struct device *device = consult(TABLE_DEVICES, name);
+    const struct device *device = registry_find(TABLE_DEVICES, name);
     return device ? &device->facts : NULL;
 }
 
 const struct xlact_op_facts *xlact_find_op(const char *name)
 {
-    const struct op *op = consult(TABLE_OPS, name);
+    const struct op *op = registry_find(TABLE_OPS, name);
     return op ? &op->facts : NULL;
 }
 
@@ -36,7 +30,6 @@ static int list_names(enum table table, const char ***out, struct xlact_error *e
     if (!out)
         return refuse_null(error, "the place for the names");
     *out = NULL;
-    registry_consulted();
 
     AUTO(pointers_clear) struct pointers entries = {0};
     if (registry_list(table, &entries) < 0)
@@ -73,7 +66,8 @@ static int resolve(const char *name, const struct backend **backend, struct xlac
 {
     if (!name)
         return refuse_null(error, "the name of the device");
-    *backend = consult(TABLE_BACKENDS, name);
+    registry_consulted();
+    *backend = registry_find(TABLE_BACKENDS, name);
     if (!*backend) {
         const struct device *device = registry_find(TABLE_DEVICES, name);
         if (!device)

@@ -149,7 +149,9 @@ int xlact_record_registry(struct xlact_error *error)
 
     attempted_size = size;
     lookups_since_attempt = 0;
-    r = settings_get()->disabled ? 0 : broadcast(error);
+
+    /* Even when disabled, so that the filters run at the same moment with and without a record. */
+    r = broadcast(error);
     if (r == 0)
         recorded_size = size;
     return r;
@@ -175,7 +177,7 @@ void registry_consulted(void)
 /* A child that neither consults nor changes what it inherited has nothing to add at exit. */
 static void record_at_exit(void)
 {
-    if (registry_size() != inherited_size)
+    if (registry_size() != inherited_size && !settings_get()->disabled)
         xlact_record_registry(NULL);
 }
 

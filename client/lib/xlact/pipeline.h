@@ -74,7 +74,7 @@ XLACT_API int xlact_pipeline_add_pipeline(struct xlact_pipeline *pipeline,
 
 /*
  * Checkers run before the first pass, and after each that changed something; a nested pipeline
- * counts as one pass. One that reports a change fails the run, -EPERM. No option disables them.
+ * counts as one pass. One that reports a change fails the run, -EPERM. No option names them.
  */
 static inline int xlact_pipeline_add_checker(struct xlact_pipeline *pipeline,
                                              const struct xlact_pass *checker,

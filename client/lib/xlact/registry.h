@@ -6,8 +6,8 @@
  * <xlact.h> do. A list is a string of names parted by commas, such as "f32, f64"; its order,
  * repeats and spaces mean nothing. Types are names of the caller's choosing.
  *
- * The registry is recorded when it is first consulted, or else at exit. Later registrations are
- * recorded once they and the lookups since are as many as the registry then had entries, or at
+ * The registry is recorded when a kernel is first asked for, or else at exit. Later registrations
+ * are recorded once they and the lookups since are as many as the registry then had entries, or at
  * exit.
  */
 #ifndef XLACT_REGISTRY_H
@@ -69,10 +69,10 @@ struct xlact_backend {
     const char *name;
     const char *types; /* a list */
     /*
-     * Optional. It may alter the kernel, and returns false to drop it. It runs when the kernel is
-     * first needed, which may be at exit, and on several threads at once; the first verdict stands.
-     * It may call anything, but asking for the kernels of a backend whose filter is running on the
-     * same thread gives -ELOOP. The shared object that it is in stays loaded.
+     * Optional. It may alter the kernel, and returns false to drop it. It runs for all ops when any
+     * kernel is first needed, which may be at exit, and on several threads at once; the first
+     * verdict stands. It may call anything, but asking for the kernels of a backend whose filter is
+     * running on the same thread gives -ELOOP. The shared object that it is in stays loaded.
      */
     bool (*filter)(void *context, struct xlact_kernel *kernel);
     void *context;

@@ -35,6 +35,8 @@ class annotate:
             _scopes.close_scope(library, self, sys._getframe(1))
 
     def __call__(self, function: _Function) -> _Function:
+        if hasattr(type(function), "get_concrete_function"):
+            return _annotate_in_place(self, function)
         if inspect.isasyncgenfunction(function):
             wrap = _around_async_generator
         elif inspect.iscoroutinefunction(function):
@@ -44,6 +46,14 @@ class annotate:
         else:
             wrap = _around_function
         return cast(_Function, functools.wraps(function)(wrap(self, function)))
+
+
+def _annotate_in_place(scope: annotate, function: _Function) -> _Function:
+    """A `tf.function` must stay one: it binds as a method, and a SavedModel keeps nothing else."""
+    kind = type(function)
+    members = {"__call__": _around_function(scope, kind.__call__), "__module__": kind.__module__}
+    function.__class__ = type(kind.__name__, (kind,), members)
+    return function
 
 
 def _around_function(scope: annotate, function: Callable[..., Any]) -> Callable[..., Any]:

@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 _waiting: "dict[str, Callable[[str], None]]" = {}
 
 
+def hide_own_frame(error: BaseException) -> None:
+    """Before a bare `raise`: the traceback then reads as it does without the wrapper."""
+    error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+
+
 class _Loader:
     """Stands in for a module's loader until the module runs, and leaves no trace in it."""
 
@@ -28,8 +33,7 @@ class _Loader:
         try:
             self._loader.exec_module(module)
         except BaseException as error:
-            # The traceback of a failed import reads as it does without this frame.
-            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            hide_own_frame(error)
             raise
         name = self._spec.name
         if name in sys.modules and (callback := _waiting.pop(name, None)):

@@ -12,7 +12,7 @@ from ctypes import c_char_p, c_int, c_void_p
 from types import FrameType, ModuleType
 from typing import Any
 
-from . import _frameworks, _library, _scopes
+from . import _frameworks, _imports, _library, _scopes
 from ._library import declare
 
 _SELF_CHECK_TIMEOUT_S = 10.0
@@ -86,6 +86,9 @@ class _Calls:
             try:
                 begin(ticket, _scopes.unpushed_text())
                 return function(*args, **kwargs)
+            except BaseException as error:
+                _imports.hide_own_frame(error)
+                raise
             finally:
                 end(ticket)
 
