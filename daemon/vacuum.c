@@ -39,9 +39,10 @@ static void take_turn(struct connection *connection, int64_t deadline_ns)
     struct error error;
 
     /* It goes on if the commit fails, since a full disk is when it is needed most. */
-    if (!keeper_commit(keeper))
-        retention_empty_log(&keeper->store, &error);
+    keeper_commit(keeper);
     int r = step(connection->state, keeper, &error);
+    if (r < 0)
+        r = retention_empty_log(&keeper->store, &error) ?: step(connection->state, keeper, &error);
     if (r < 0)
         refuse_for(connection, r, &error);
     else if (r == 0)

@@ -86,6 +86,8 @@ int retention_shrink(struct store *store, int64_t max_file_bytes, struct error *
 
 int retention_empty_log(struct store *store, struct error *error)
 {
-    db_run(&store->db, "PRAGMA wal_checkpoint(TRUNCATE)");
+    bool busy = db_value(&store->db, "PRAGMA wal_checkpoint(TRUNCATE)");
+    if (!busy)
+        store_release_space(store);
     return store_end(store, "shrink", error);
 }

@@ -20,5 +20,5 @@ int retention_evict_by_age(struct writer *writer, struct viewer owner, int64_t b
 /* Gives free pages back to the file system, while the file is larger than `max_file_bytes`. */
 int retention_shrink(struct store *store, int64_t max_file_bytes, struct error *error);
 
-/* Empties the write-ahead log, unless a reader outside is using it. Returns 0 or -errno. */
+/* Empties the log and gives up claimed space, unless a reader outside is busy. 0 or -errno. */
 int retention_empty_log(struct store *store, struct error *error);

@@ -103,6 +103,18 @@ void store_claim_space(struct store *store, int64_t growth_bytes)
         db_fail(db, -ENOSPC, "the disk is full, or the file may not grow");
 }
 
+void store_release_space(struct store *store)
+{
+    struct db *db = &store->db;
+    db_run(db, "BEGIN IMMEDIATE");
+    sqlite3_int64 size_bytes = db_value(db, "PRAGMA page_count") * STORE_PAGE_BYTES, file_bytes;
+    sqlite3_file *file;
+    if (!db->failure &&
+        sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_FILE_POINTER, &file) == SQLITE_OK &&
+        file->pMethods->xFileSize(file, &file_bytes) == SQLITE_OK && file_bytes > size_bytes)
+        file->pMethods->xTruncate(file, size_bytes);
+}
+
 bool store_has_moved(struct store *store)
 {
     int moved = 0;

@@ -70,6 +70,9 @@ int store_end(struct store *store, const char *doing, struct error *error);
  */
 void store_claim_space(struct store *store, int64_t growth_bytes);
 
+/* Gives back what was claimed and not used. Only with an empty log; it begins a transaction. */
+void store_release_space(struct store *store);
+
 /* Whether its file has been deleted or renamed. */
 bool store_has_moved(struct store *store);
 

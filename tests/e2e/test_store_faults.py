@@ -5,6 +5,7 @@ import os
 import resource
 import sqlite3
 import subprocess
+import time
 
 import pytest
 
@@ -184,15 +185,24 @@ def test_a_store_in_use_is_neither_written_nor_read_from_another_host(daemon):
 def test_vacuum_frees_a_store_that_has_filled_its_own_disk(machine, small_disk):
     subprocess.run(["mount", "-o", "remount,size=8M", small_disk], check=True)
     daemon = machine.daemon(db=small_disk / "db")
-    job = daemon.start("job", "emit=220000", "wait", "flush=60000")
+    job = daemon.start("job", "emit=200000", "wait", "flush=60000")
     assert job.line() == "waiting"
-    eventually(lambda: daemon.status(None)["problem"])
+
+    def is_stuck():
+        """Emptying the log wins the daemon some room, a few times over."""
+        before = daemon.status(None)
+        time.sleep(1)
+        after = daemon.status(None)
+        return before["problem"] and after["problem"] and before["events"] == after["events"]
+
+    eventually(is_stuck)
     assert "xlact vacuum --max-size" in daemon.xlact("doctor", status=1).stdout
 
     daemon.xlact("vacuum", "--max-size", "1M")
     assert job.finish() == "0\n"
+    eventually(lambda: not daemon.status(None)["problem"])
     status = daemon.status()
-    assert status["events"] + status["evicted"] + status["dropped"] == 220000
+    assert status["evicted"] > 0 and status["events"] + status["evicted"] == 200000
 
 
 @pytest.mark.parametrize("command", ["rm d.db*", "rm d.db", "mv d.db kept.db"])
