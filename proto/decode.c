@@ -62,6 +62,35 @@ void decode_process(const Wire__Process *process, struct arena *arena, struct ev
         event_set_number(event, FIELD_RANK, process->rank_plus_one - 1);
 }
 
+static int set_json(struct decoder *decoder, struct event_view *event,
+                    const struct json_part *parts, size_t count)
+{
+    decoder_trim(decoder);
+    decoder->json = json_set_fields(event, parts, count);
+    return decoder->json ? 0 : -E2BIG;
+}
+
+static int decode_explanation(struct decoder *decoder, const Compiler__Explanation *explanation,
+                              struct arena *arena, struct event_view *event)
+{
+    if (explanation->cause)
+        event_set_number(event, FIELD_CAUSE, (int32_t)explanation->cause);
+    if (explanation->cause || explanation->eager)
+        event_set_number(event, FIELD_EAGER, !!explanation->eager);
+    set_text(event, FIELD_DETAIL, explanation->detail, ANNOTATION_MAX_BYTES, arena);
+    set_text(event, FIELD_SIGNATURE, explanation->signature, MESSAGE_MAX_BYTES, arena);
+    set_text(event, FIELD_DEFINITION, explanation->definition, NAME_MAX_BYTES, arena);
+    set_text(event, FIELD_NOT_CACHED, explanation->not_cached, NAME_MAX_BYTES, arena);
+
+    const ProtobufCMessage *base = &explanation->base;
+    const struct json_part parts[] = {
+        {FIELD_CHANGES, explanation->n_changes ? base : NULL, "changes"},
+        {FIELD_PHASES, explanation->n_phases ? base : NULL, "phases", .pairs = true},
+        {FIELD_CACHE_KEY, explanation->n_cache_key ? base : NULL, "cache_key", .pairs = true},
+    };
+    return set_json(decoder, event, parts, ARRAY_LENGTH(parts));
+}
+
 static void decode_compilation(const Xla__Compilation *compilation, struct arena *arena,
                                struct event_view *event)
 {
@@ -85,14 +114,6 @@ static void decode_remark(const Wire__Frame *frame, struct arena *arena, struct 
     event_set_number(event, FIELD_COUNT, (frame->details ? frame->details->count : 0) ?: 1);
     set_text(event, FIELD_DEBUG_INFORMATION, frame->remark->debug_information, MESSAGE_MAX_BYTES,
              arena);
-}
-
-static int set_json(struct decoder *decoder, struct event_view *event,
-                    const struct json_part *parts, size_t count)
-{
-    decoder_trim(decoder);
-    decoder->json = json_set_fields(event, parts, count);
-    return decoder->json ? 0 : -E2BIG;
 }
 
 static int decode_clustering(struct decoder *decoder, const Wire__Frame *frame,
@@ -144,7 +165,9 @@ static int decode_body(struct decoder *decoder, const Wire__Frame *frame, struct
     switch (frame->body_case) {
     case WIRE__FRAME__BODY_COMPILATION:
         decode_compilation(frame->compilation, arena, event);
-        return 0;
+        return frame->details && frame->details->explanation
+                   ? decode_explanation(decoder, frame->details->explanation, arena, event)
+                   : 0;
     case WIRE__FRAME__BODY_REMARK:
         decode_remark(frame, arena, event);
         return 0;
@@ -160,9 +183,14 @@ static int decode_body(struct decoder *decoder, const Wire__Frame *frame, struct
     case WIRE__FRAME__BODY_JIT_LEVEL:
         decode_jit_level(frame->jit_level, event);
         return 0;
+    case WIRE__FRAME__BODY_HOOK:
+        event_set_number(event, FIELD_KIND, KIND_HOOK);
+        return 0;
+    case WIRE__FRAME__BODY_COMPILATION_START:
+        event_set_number(event, FIELD_KIND, KIND_COMPILATION_START);
+        return 0;
     default:
-        event_set_number(event, FIELD_KIND,
-                         frame->body_case == WIRE__FRAME__BODY_HOOK ? KIND_HOOK : KIND_UNKNOWN);
+        event_set_number(event, FIELD_KIND, KIND_UNKNOWN);
         return 0;
     }
 }

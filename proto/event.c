@@ -8,7 +8,7 @@
 #include "base/cleanup.h"
 #include "base/timestamp.h"
 #include "base/units.h"
-#include "proto/xla.pb-c.h"
+#include "proto/compiler.pb-c.h"
 
 static const ProtobufCEnumValue kind_values[KIND_COUNT] = {
     {.name = "unknown", .value = KIND_UNKNOWN},
@@ -20,6 +20,7 @@ static const ProtobufCEnumValue kind_values[KIND_COUNT] = {
     {.name = "registry", .value = KIND_REGISTRY},
     {.name = "jit_level", .value = KIND_JIT_LEVEL},
     {.name = "hook", .value = KIND_HOOK},
+    {.name = "compilation_start", .value = KIND_COMPILATION_START},
 };
 static const ProtobufCEnumDescriptor kinds = {.n_values = KIND_COUNT, .values = kind_values};
 
@@ -53,6 +54,16 @@ const struct field fields[N_FIELDS] = {
                                           MEASURE(KIND_COMPILATION, 3)},
     [FIELD_USED_PERSISTENT_CACHE] = {"used_persistent_cache", TYPE_BOOLEAN, HOME_SUBJECT},
     [FIELD_CLUSTER_NAME] = {"cluster_name", TYPE_TEXT, HOME_SUBJECT},
+    [FIELD_DEFINITION] = {"definition", TYPE_TEXT, HOME_SUBJECT},
+    [FIELD_EAGER] = {"eager", TYPE_BOOLEAN, HOME_SUBJECT},
+    [FIELD_SIGNATURE] = {"signature", TYPE_TEXT, HOME_SUBJECT},
+    [FIELD_CAUSE] = {"cause", TYPE_ENUM, HOME_SUBJECT,
+                     .choices = &compiler__explanation__cause__descriptor},
+    [FIELD_DETAIL] = {"detail", TYPE_TEXT, HOME_SUBJECT},
+    [FIELD_CHANGES] = {"changes", TYPE_JSON, HOME_SUBJECT},
+    [FIELD_PHASES] = {"phases", TYPE_JSON, HOME_SUBJECT},
+    [FIELD_CACHE_KEY] = {"cache_key", TYPE_JSON, HOME_SUBJECT},
+    [FIELD_NOT_CACHED] = {"not_cached", TYPE_TEXT, HOME_SUBJECT},
 
     [FIELD_WARNING] = {"warning", TYPE_ENUM, HOME_SUBJECT,
                        .choices = &xla__remark__warning__descriptor},

@@ -1,5 +1,6 @@
 #include "proto/json.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -45,13 +46,24 @@ static void write_element(FILE *out, const ProtobufCFieldDescriptor *field, cons
     case PROTOBUF_C_TYPE_ENUM:
         write_choice(out, field->descriptor, ((const int *)values)[i]);
         break;
+    case PROTOBUF_C_TYPE_INT64:
+        fprintf(out, "%" PRId64, ((const int64_t *)values)[i]);
+        break;
     default:
         fprintf(out, "%d", ((const int32_t *)values)[i]);
     }
 }
 
+static void write_pair(FILE *out, const ProtobufCMessage *pair)
+{
+    const ProtobufCFieldDescriptor *key = &pair->descriptor->fields[0], *value = key + 1;
+    write_element(out, key, (const char *)pair + key->offset, 0);
+    putc(':', out);
+    write_element(out, value, (const char *)pair + value->offset, 0);
+}
+
 static void write_field(FILE *out, const ProtobufCMessage *message,
-                        const ProtobufCFieldDescriptor *field)
+                        const ProtobufCFieldDescriptor *field, bool pairs)
 {
     const void *member = (const char *)message + field->offset;
     if (field->label != PROTOBUF_C_LABEL_REPEATED) {
@@ -59,13 +71,16 @@ static void write_field(FILE *out, const ProtobufCMessage *message,
         return;
     }
     size_t count = *(const size_t *)((const char *)message + field->quantifier_offset);
-    putc('[', out);
+    putc(pairs ? '{' : '[', out);
     for (size_t i = 0; i < count && has_room(out); i++) {
         if (i > 0)
             putc(',', out);
-        write_element(out, field, *(const void *const *)member, i);
+        if (pairs)
+            write_pair(out, (*(const ProtobufCMessage *const *const *)member)[i]);
+        else
+            write_element(out, field, *(const void *const *)member, i);
     }
-    putc(']', out);
+    putc(pairs ? '}' : ']', out);
 }
 
 static void write_message(FILE *out, const ProtobufCMessage *message)
@@ -75,7 +90,7 @@ static void write_message(FILE *out, const ProtobufCMessage *message)
         fputs(i ? ",\"" : "{\"", out);
         fputs(field->name, out);
         fputs("\":", out);
-        write_field(out, message, field);
+        write_field(out, message, field, false);
     }
     putc('}', out);
 }
@@ -90,9 +105,10 @@ char *json_set_fields(struct event_view *event, const struct json_part *parts, s
     for (size_t i = 0; i < count; i++) {
         const ProtobufCMessage *message = parts[i].message;
         if (message && parts[i].list)
-            write_field(out, message,
-                        protobuf_c_message_descriptor_get_field_by_name(message->descriptor,
-                                                                        parts[i].list));
+            write_field(
+                out, message,
+                protobuf_c_message_descriptor_get_field_by_name(message->descriptor, parts[i].list),
+                parts[i].pairs);
         else if (message)
             write_message(out, message);
         putc('\0', out);

@@ -11,6 +11,7 @@ struct json_part {
     enum field_id field;
     const ProtobufCMessage *message;
     const char *list;
+    bool pairs; /* the list is an object: each element's first field is a key to its second */
 };
 
 /*

@@ -30,6 +30,8 @@ CREATE TABLE subject (
     total_count INTEGER NOT NULL, total_compile_time_us INTEGER NOT NULL, -- of its events
     kind INTEGER NOT NULL, name TEXT, site TEXT,
     used_persistent_cache INTEGER, cluster_name TEXT,
+    definition TEXT, eager INTEGER, signature TEXT, cause INTEGER, detail TEXT, changes TEXT,
+    phases TEXT, cache_key TEXT, not_cached TEXT,
     warning INTEGER, debug_information TEXT,
     global_jit_level INTEGER, cpu_global_jit_enabled INTEGER,
     clusters TEXT, unclustered_op_histogram TEXT, exclusions TEXT,
@@ -125,15 +127,22 @@ CREATE VIEW events AS SELECT
     first_us + time_delta_us AS time_us,
     CASE kind WHEN 1 THEN 'compilation' WHEN 2 THEN 'remark' WHEN 3 THEN 'clustering'
         WHEN 4 THEN 'loss' WHEN 5 THEN 'pass' WHEN 6 THEN 'registry' WHEN 7 THEN 'jit_level'
-        WHEN 8 THEN 'hook' ELSE 'unknown' END AS kind,
+        WHEN 8 THEN 'hook' WHEN 9 THEN 'compilation_start' ELSE 'unknown' END AS kind,
     run, host, rank, pid, tid, uid, program, framework, annotation, name, site,
     CASE kind WHEN 1 THEN measure1 END AS compile_count,
     CASE kind WHEN 1 THEN measure2 END AS compile_time_us,
     CASE kind WHEN 1 THEN measure3 END AS cumulative_compile_time_us,
-    used_persistent_cache, cluster_name,
+    used_persistent_cache, cluster_name, definition, eager, signature,
+    CASE cause WHEN 1 THEN 'first' WHEN 2 THEN 'shape' WHEN 3 THEN 'dtype' WHEN 4 THEN 'value'
+        WHEN 5 THEN 'structure' WHEN 6 THEN 'placement' WHEN 7 THEN 'config'
+        WHEN 8 THEN 'new_function' WHEN 9 THEN 'guard' WHEN 10 THEN 'unknown'
+        ELSE CAST(cause AS TEXT) END AS cause,
+    detail, changes, phases, cache_key, not_cached,
     CASE warning WHEN 0 THEN 'NONE' WHEN 1 THEN 'INACCURATE_OPERATION' WHEN 2 THEN 'SLOW_OPERATION'
         WHEN 3 THEN 'UNIMPLEMENTED_OPERATION' WHEN 4 THEN 'SLOW_IMAGE_RESIZE_DIMENSIONS'
-        WHEN 5 THEN 'MEGAMORPHIC_FUNCTION' ELSE CAST(warning AS TEXT) END AS warning,
+        WHEN 5 THEN 'MEGAMORPHIC_FUNCTION' WHEN 1000 THEN 'UNREADABLE_MESSAGE'
+        WHEN 1001 THEN 'RECOMPILE_STORM' WHEN 1002 THEN 'GRAPH_BREAK'
+        WHEN 1003 THEN 'RECOMPILE_LIMIT' ELSE CAST(warning AS TEXT) END AS warning,
     debug_information,
     CASE kind WHEN 2 THEN measure1 END AS count,
     ifnull((SELECT name FROM jit_level_name WHERE level = global_jit_level),
@@ -161,7 +170,8 @@ CROSS JOIN process p ON p.id = s.process;
 
 CREATE VIEW compilations AS SELECT
     id, time, time_us, run, pid, tid, annotation, name, site, compile_count, compile_time_us,
-    cumulative_compile_time_us, used_persistent_cache, cluster_name
+    cumulative_compile_time_us, used_persistent_cache, cluster_name, definition, eager, signature,
+    cause, detail, changes, phases, cache_key, not_cached, error
 FROM events WHERE kind = 'compilation';
 
 CREATE VIEW remarks AS SELECT

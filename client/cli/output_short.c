@@ -27,7 +27,7 @@ static const struct {
     [KIND_REMARK] = {"remark", "33"},   [KIND_CLUSTERING] = {"cluster", "36"},
     [KIND_LOSS] = {"LOST", BOLD ";31"}, [KIND_PASS] = {"pass", "34"},
     [KIND_REGISTRY] = {"ops", "35"},    [KIND_JIT_LEVEL] = {"jit", "35"},
-    [KIND_HOOK] = {"hook", "35"},
+    [KIND_HOOK] = {"hook", "35"},       [KIND_COMPILATION_START] = {"start", "32"},
 };
 
 static void paint(const struct output *output, const char *colour)
@@ -99,6 +99,12 @@ static void write_findings(struct output *output, const struct event_view *event
     case KIND_COMPILATION:
         fprintf(out, "#%" PRId64 "%s", event_number(event, FIELD_COMPILE_COUNT),
                 event_number(event, FIELD_USED_PERSISTENT_CACHE) ? ", from the cache" : "");
+        fputs(event_has(event, FIELD_ERROR) ? ", FAILED" : "", out);
+        fputs(event_number(event, FIELD_EAGER) ? ", an eager op" : "", out);
+        write_if_any(output, "  ", event_text(event, FIELD_DETAIL));
+        break;
+    case KIND_COMPILATION_START:
+        fputs("began to compile", out);
         break;
     case KIND_REMARK:
         write_choice(output, "", event, FIELD_WARNING);

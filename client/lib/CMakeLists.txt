@@ -9,6 +9,7 @@ target_link_options(libxlact PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libxlact.map
     LINKER:--exclude-libs,ALL,-z,nodelete)
 
+add_subdirectory(explain)
 add_subdirectory(kit)
 
 file(RELATIVE_PATH include_from_lib /${CMAKE_INSTALL_LIBDIR} /${CMAKE_INSTALL_INCLUDEDIR})

@@ -1,8 +1,10 @@
 /* The public entry points, but for annotations: each takes the caller's struct to its module. */
 #include <errno.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
 #include "client/lib/annotation.h"
+#include "client/lib/explain/explanation.h"
 #include "client/lib/instance.h"
 #include "client/lib/listeners.h"
 #include "client/lib/snapshot.h"
@@ -30,15 +32,52 @@ static int broadcast(struct record *record, const void *event)
     return (event ? listeners_notify(thread, record->kind, event) : 0) ?: r;
 }
 
+__attribute__((cold)) static int broadcast_explained(const struct xlact_compilation *event)
+{
+    int host_errno = errno;
+    struct explanation *explanation;
+    int r = explanation_new(event, &explanation);
+    errno = host_errno;
+    if (r == -EINVAL)
+        return r;
+
+    /* With no memory for its explanation, the compilation itself is still recorded. */
+    struct record record;
+    record_compilation(&record, explanation ? &explanation->event : event);
+    if (!explanation)
+        return broadcast(&record, event);
+
+    record_explanation(&record, &explanation->message,
+                       event->outcome ? event->outcome->error : NULL);
+    r = broadcast(&record, &explanation->event);
+    int storm_r = explanation->storm.warning ? xlact_broadcast_remark(&explanation->storm) : 0;
+    free(explanation);
+    return r ?: storm_r;
+}
+
 int xlact_broadcast_compilation_sized(const struct xlact_compilation *event, size_t size)
 {
     struct xlact_compilation full;
     event = widen(event, size, &full, sizeof full);
     if (!event)
         return -EINVAL;
+    if (event->signature || event->outcome || event->cause || event->detail || event->eager)
+        return broadcast_explained(event);
     struct record record;
     record_compilation(&record, event);
     return broadcast(&record, event);
+}
+
+int xlact_broadcast_compilation_start_sized(const struct xlact_compilation_start *event,
+                                            size_t size)
+{
+    struct xlact_compilation_start full;
+    event = widen(event, size, &full, sizeof full);
+    if (!event)
+        return -EINVAL;
+    struct record record;
+    record_compilation_start(&record, event);
+    return broadcast(&record, NULL);
 }
 
 int xlact_broadcast_remark_sized(const struct xlact_remark *event, size_t size)
@@ -144,6 +183,11 @@ int xlact_describe_process_sized(const struct xlact_process *process, size_t siz
     recorder_describe(recorder, process);
     instance_leave(recorder, thread);
     return 0;
+}
+
+const char *xlact_run_id(void)
+{
+    return settings_get()->run.text;
 }
 
 int xlact_register_listener_sized(const struct xlact_listener *listener, size_t size)

@@ -35,6 +35,20 @@ void record_compilation(struct record *record, const struct xlact_compilation *c
         measured(record, two_names ? compilation->cluster_name : compilation->name, NAME_MAX_BYTES);
 }
 
+void record_explanation(struct record *record, const Compiler__Explanation *explanation,
+                        const char *error)
+{
+    record->details.error = measured(record, error, MESSAGE_MAX_BYTES);
+    record->details.explanation = (Compiler__Explanation *)explanation;
+    record->bound_bytes += frame_bound(&explanation->base);
+}
+
+void record_compilation_start(struct record *record, const struct xlact_compilation_start *start)
+{
+    record_start(record, RECORD_START, start->name, start->site);
+    record->empty = frame_empty;
+}
+
 void record_remark(struct record *record, const struct xlact_remark *remark)
 {
     record_start(record, RECORD_REMARK, remark->name, remark->site);
@@ -72,7 +86,7 @@ void record_hook(struct record *record, const struct xlact_hook_event *hook)
 {
     record_start(record, RECORD_HOOK, hook->name, NULL);
     record->details.error = measured(record, hook->error, MESSAGE_MAX_BYTES);
-    record->hook = frame_empty;
+    record->empty = frame_empty;
 }
 
 void record_registry(struct record *record, const Compiler__Registry *registry)
@@ -206,7 +220,9 @@ static uint8_t *pack_details(uint8_t *out, const struct record *record)
     const Wire__Details *details = &record->details;
     size_t exclusions =
         record->kind == RECORD_CLUSTERING ? record->clustering->exclusions_length : 0;
-    if (!(details->name.len | details->site.len | details->count | details->error.len | exclusions))
+    if (!(details->name.len | details->site.len | details->count | details->error.len |
+          exclusions) &&
+        !details->explanation)
         return out;
 
     uint8_t *content = frame_open(out, FRAME_DETAILS);

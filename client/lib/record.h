@@ -15,6 +15,7 @@ enum record_kind {
     RECORD_REGISTRY = WIRE__FRAME__BODY_REGISTRY,
     RECORD_JIT_LEVEL = WIRE__FRAME__BODY_JIT_LEVEL,
     RECORD_HOOK = WIRE__FRAME__BODY_HOOK,
+    RECORD_START = WIRE__FRAME__BODY_COMPILATION_START,
 };
 
 struct record {
@@ -35,16 +36,21 @@ struct record {
         Compiler__Pass pass;
         Compiler__JitLevel jit_level;
         Compiler__Registry registry;
-        Wire__Empty hook;
+        Wire__Empty empty;
     };
 };
 
 /* These set all but the time and the scope. */
 void record_compilation(struct record *record, const struct xlact_compilation *compilation);
+void record_compilation_start(struct record *record, const struct xlact_compilation_start *start);
 void record_remark(struct record *record, const struct xlact_remark *remark);
 void record_pass(struct record *record, const struct xlact_pass_event *pass);
 void record_jit_level(struct record *record, const struct xlact_jit_level_event *level);
 void record_hook(struct record *record, const struct xlact_hook_event *hook);
+
+/* Adds to a compilation's record. */
+void record_explanation(struct record *record, const Compiler__Explanation *explanation,
+                        const char *error);
 
 /* NULL stands for a registry that is past the limit. */
 void record_registry(struct record *record, const Compiler__Registry *registry);

@@ -21,16 +21,107 @@ extern "C" {
 
 #define XLACT_API __attribute__((visibility("default")))
 
+/* What a compilation was for. These structs never grow. */
+
+enum xlact_cause {
+    XLACT_CAUSE_FIRST = 1,
+    XLACT_CAUSE_SHAPE = 2,
+    XLACT_CAUSE_DTYPE = 3,
+    XLACT_CAUSE_VALUE = 4,
+    XLACT_CAUSE_STRUCTURE = 5,
+    XLACT_CAUSE_PLACEMENT = 6,
+    XLACT_CAUSE_CONFIG = 7,
+    XLACT_CAUSE_NEW_FUNCTION = 8,
+    XLACT_CAUSE_GUARD = 9,
+    XLACT_CAUSE_UNKNOWN = 10
+};
+
+/* Give only what the compiler specializes on: whatever differs is taken for a cause. */
+struct xlact_argument {
+    const char *path;     /* as the user would write it: "batch['tokens']" */
+    const char *dtype;    /* NULL for what is no array */
+    const int64_t *shape; /* a negative size is one that is left open */
+    size_t rank;
+    const char *value; /* of a static argument, and never a tensor's contents */
+    const char *placement;
+};
+
+struct xlact_pair {
+    const char *name, *value;
+};
+
+/* A check by which the compiler turned down code that it had. */
+struct xlact_guard {
+    const char *path; /* of the argument, setting or other thing that it tests */
+    int32_t cause;    /* an enum xlact_cause: what kind of test it is */
+    const char *text;
+    uint64_t number; /* of the signature that the code was compiled for */
+};
+
+struct xlact_signature {
+    /* With the compilation's name, this says which function it is. Best "file:line". */
+    const char *definition;
+
+    /* Tells apart objects made from one definition that share no compiled code. Never reuse one. */
+    uint64_t object;
+
+    const struct xlact_argument *arguments;
+    size_t arguments_length;
+    const struct xlact_pair *structures; /* how each argument that is a container nests */
+    size_t structures_length;
+    const struct xlact_pair *settings; /* the configuration in force */
+    size_t settings_length;
+
+    /* For a compiler that has guards: a difference then counts only where a failed one points. */
+    uint64_t number; /* its own, by which later guards refer to this compilation */
+    const struct xlact_guard *failed_guards;
+    size_t failed_guards_length;
+};
+
+/* How a compilation went. These structs never grow. */
+
+struct xlact_phase {
+    const char *name;
+    int64_t duration_us;
+};
+
+struct xlact_outcome {
+    const char *error; /* why it failed */
+    const struct xlact_phase *phases;
+    size_t phases_length;
+
+    /* Each part of its key in the persistent cache, with a digest that is the same in every run. */
+    const struct xlact_pair *cache_key;
+    size_t cache_key_length;
+    const char *not_cached; /* why it was not written there */
+};
+
 /* Events */
 
+/*
+ * Given a signature, the library compares it with the function's earlier ones, sets the cause and
+ * the detail, and broadcasts a RECOMPILE_STORM if the function keeps compiling. It also counts,
+ * and sums the time, if `compile_count` is 0. Listeners see all that it has set.
+ */
 struct xlact_compilation {
     const char *name;      /* what the user calls the function */
     int32_t compile_count; /* of this function, this one included */
     int64_t compile_time_us;
     int64_t cumulative_compile_time_us; /* of this function, this one included */
     bool used_persistent_cache;
+    bool eager;               /* a single op that eager code ran, and no function of the user's */
+    int32_t cause;            /* an enum xlact_cause; one that is given is kept */
     const char *cluster_name; /* what the compiler calls it, where that differs */
-    const char *site;         /* "file:line" */
+    const char *site;         /* "file:line" of the call */
+    const char *detail;       /* of the cause */
+    const struct xlact_signature *signature;
+    const struct xlact_outcome *outcome;
+};
+
+/* It lasts until this process broadcasts a compilation of that name, failed or not. */
+struct xlact_compilation_start {
+    const char *name;
+    const char *site;
 };
 
 enum xlact_warning {
@@ -39,7 +130,11 @@ enum xlact_warning {
     XLACT_SLOW_OPERATION = 2,
     XLACT_UNIMPLEMENTED_OPERATION = 3,
     XLACT_SLOW_IMAGE_RESIZE_DIMENSIONS = 4,
-    XLACT_MEGAMORPHIC_FUNCTION = 5
+    XLACT_MEGAMORPHIC_FUNCTION = 5,
+    XLACT_UNREADABLE_MESSAGE = 1000,
+    XLACT_RECOMPILE_STORM = 1001,
+    XLACT_GRAPH_BREAK = 1002,
+    XLACT_RECOMPILE_LIMIT = 1003
 };
 
 struct xlact_remark {
@@ -92,6 +187,8 @@ struct xlact_clustering {
 };
 
 XLACT_API int xlact_broadcast_compilation_sized(const struct xlact_compilation *event, size_t size);
+XLACT_API int xlact_broadcast_compilation_start_sized(const struct xlact_compilation_start *event,
+                                                      size_t size);
 XLACT_API int xlact_broadcast_remark_sized(const struct xlact_remark *event, size_t size);
 XLACT_API int xlact_broadcast_clustering_sized(const struct xlact_clustering *event, size_t size);
 
@@ -113,6 +210,12 @@ static inline int xlact_broadcast_remark(const struct xlact_remark *event)
 static inline int xlact_broadcast_clustering(const struct xlact_clustering *event)
 {
     return xlact_broadcast_clustering_sized(event, sizeof *event);
+}
+
+/* For the daemon alone: a compilation can then be seen while it lasts, or if it never ends. */
+static inline int xlact_broadcast_compilation_start(const struct xlact_compilation_start *event)
+{
+    return xlact_broadcast_compilation_start_sized(event, sizeof *event);
 }
 
 /*
@@ -137,6 +240,9 @@ static inline int xlact_describe_process(const struct xlact_process *process)
 {
     return xlact_describe_process_sized(process, sizeof *process);
 }
+
+/* The id of the run that this process belongs to. A child joins it through XLACT_RUN. */
+XLACT_API const char *xlact_run_id(void);
 
 /* Listeners */
 

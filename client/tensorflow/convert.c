@@ -8,10 +8,6 @@
 #include "client/tensorflow/reasons.h"
 #include "proto/xla.pb-c.h"
 
-enum {
-    WARNING_UNREADABLE_MESSAGE = 1000,
-};
-
 /* The spare byte lets text() end a bytes field where it lies. */
 static void *allocate_with_spare(void *context, size_t size)
 {
@@ -134,7 +130,7 @@ static void report_unreadable(const char *what, size_t size)
     snprintf(description, sizeof description,
              "lost a %s event: TensorFlow's message of %zu bytes could not be read", what, size);
     xlact_broadcast_remark(&(struct xlact_remark){
-        .warning = WARNING_UNREADABLE_MESSAGE,
+        .warning = XLACT_UNREADABLE_MESSAGE,
         .debug_information = description,
         .name = "xlact",
     });

@@ -70,7 +70,8 @@ def sanitizer_environment(environment):
 class Jobs:
     """Runs Python in a directory of its own, with a cache of its own."""
 
-    def __init__(self, prefix, environment, directory):
+    def __init__(self, prefix, environment, directory, python=PYTHON):
+        self.python = python
         self.prefix = prefix
         self.directory = directory
         self.cache = directory / "cache" / "xlact"
@@ -109,11 +110,11 @@ class Jobs:
         subprocess.run(["cc", "-shared", "-fPIC", *arguments, "-o", library], check=True)
 
     def alone(self, *arguments, **options):
-        return self.execute([PYTHON, *arguments], **options)
+        return self.execute([self.python, *arguments], **options)
 
     def recorded(self, *arguments, **options):
         """Under `xlact run`. Its closing line goes from stderr to `summary`."""
-        done = self.execute([*self.xlact_run, PYTHON, *arguments], **options)
+        done = self.execute([*self.xlact_run, self.python, *arguments], **options)
         *lines, done.summary = done.stderr.splitlines(keepends=True)
         assert done.summary.startswith("xlact: ")
         done.stderr = "".join(lines)

@@ -6,14 +6,14 @@ import ctypes
 import enum
 from typing import Any
 
-from . import _frameworks, _library, _scopes
+from . import _frameworks, _library, _scopes, _structs
 from ._library import encode
 
 _INT_MAX = 2**31 - 1
 
 
 class WarningKind(enum.IntEnum):
-    """The kinds of remark, as XLA numbers them."""
+    """The kinds of remark: XLA's, and from 1000 xlact's own."""
 
     NONE = 0
     INACCURATE_OPERATION = 1
@@ -21,10 +21,16 @@ class WarningKind(enum.IntEnum):
     UNIMPLEMENTED_OPERATION = 3
     SLOW_IMAGE_RESIZE_DIMENSIONS = 4
     MEGAMORPHIC_FUNCTION = 5
+    UNREADABLE_MESSAGE = 1000
+    RECOMPILE_STORM = 1001
+    GRAPH_BREAK = 1002
+    RECOMPILE_LIMIT = 1003
 
 
-def _broadcast(library: _library.Library, function: Any, event: ctypes.Structure) -> None:
-    mark = library.push(_scopes.unpushed_text())
+def broadcast(
+    library: _library.Library, function: Any, event: ctypes.Structure, inner_scope: bytes = b""
+) -> None:
+    mark = library.push(b"::".join(filter(None, (_scopes.unpushed_text(), inner_scope))))
     try:
         function(ctypes.byref(event), ctypes.sizeof(event))
     finally:
@@ -44,7 +50,7 @@ def broadcast_compilation(
     """Records a compilation that has just ended. The cumulative time defaults to its own."""
     if cumulative_compile_time_us is None:
         cumulative_compile_time_us = compile_time_us
-    event = _library.Compilation(
+    event = _structs.Compilation(
         name=encode(name),
         compile_count=compile_count,
         compile_time_us=compile_time_us,
@@ -54,16 +60,16 @@ def broadcast_compilation(
         site=encode(site),
     )
     if library := _library.load():
-        _broadcast(library, library.compilation, event)
+        broadcast(library, library.compilation, event)
 
 
 def broadcast_remark(
     warning: int, debug_information: str, *, name: str = "", site: str = ""
 ) -> None:
     """Records a remark. `warning` is an `xlact.WarningKind`; other numbers are kept as they are."""
-    event = _library.Remark(warning, encode(debug_information), encode(name), encode(site))
+    event = _structs.Remark(warning, encode(debug_information), encode(name), encode(site))
     if library := _library.load():
-        _broadcast(library, library.remark, event)
+        broadcast(library, library.remark, event)
 
 
 def flush(timeout: float = 1.0) -> bool:

@@ -7,7 +7,9 @@ from . import _imports
 
 # A framework's module, and its adapter: a module of this package with `attach(framework)`.
 ADAPTERS = {
+    "jax": "_jax",
     "tensorflow": "_tensorflow",
+    "torch": "_torch",
 }
 
 # The same spellings as libxlact reads.

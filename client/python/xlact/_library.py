@@ -6,40 +6,15 @@ import ctypes
 import functools
 import os
 import sys
-from ctypes import c_bool, c_char_p, c_int, c_int32, c_int64, c_size_t, c_void_p
+from ctypes import c_char_p, c_int, c_size_t, c_void_p
 from typing import Any
 
-from . import _frameworks, _imports, _program
+from . import _frameworks, _imports, _program, _structs
 
 # lib/xlact of the installed tree, wherever that is now.
 DIRECTORY = os.path.dirname(os.path.dirname(os.path.dirname(os.path.realpath(__file__))))
 
 _WORKER_FLUSH_MS = 100
-
-
-class Compilation(ctypes.Structure):
-    _fields_ = (
-        ("name", c_char_p),
-        ("compile_count", c_int32),
-        ("compile_time_us", c_int64),
-        ("cumulative_compile_time_us", c_int64),
-        ("used_persistent_cache", c_bool),
-        ("cluster_name", c_char_p),
-        ("site", c_char_p),
-    )
-
-
-class Remark(ctypes.Structure):
-    _fields_ = (
-        ("warning", c_int32),
-        ("debug_information", c_char_p),
-        ("name", c_char_p),
-        ("site", c_char_p),
-    )
-
-
-class _Process(ctypes.Structure):
-    _fields_ = (("program", c_char_p), ("framework", c_char_p), ("framework_version", c_char_p))
 
 
 def encode(text: str) -> bytes:
@@ -62,13 +37,19 @@ class Library:
         self.pop = declare(quick, "xlact_annotation_pop", None, c_size_t)
         self.flush = declare(waits, "xlact_flush", c_int, c_int)
         self.compilation = declare(waits, "xlact_broadcast_compilation_sized", *sized)
+        self.start = declare(waits, "xlact_broadcast_compilation_start_sized", *sized)
         self.remark = declare(waits, "xlact_broadcast_remark_sized", *sized)
+        self.pass_ = declare(waits, "xlact_broadcast_pass_sized", *sized)
+        self.hook = declare(waits, "xlact_broadcast_hook_sized", *sized)
+        self.run_id = declare(quick, "xlact_run_id", c_char_p)
         self._describe = declare(waits, "xlact_describe_process_sized", *sized)
+        self.framework = ""
 
     def describe(self, framework: str = "", version: str = "") -> None:
         """Labels this process's events, and connects. An empty field stays as it is."""
+        self.framework = framework or self.framework
         fields = (_program.name(), framework, version)
-        process = _Process(*(encode(field) or None for field in fields))
+        process = _structs.Process(*(encode(field) or None for field in fields))
         self._describe(ctypes.byref(process), ctypes.sizeof(process))
 
     def flush_when_workers_end(self, multiprocessing_util: str) -> None:
