@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unictype.h>
 #include <unistr.h>
 
@@ -23,11 +24,14 @@ enum {
 
 #define SEARCH_MAX_NS (25 * NS_PER_MS)
 
+/* A virtual machine that stands still is charged as processor time, so no one look may decide. */
+#define LOOK_MAX_NS (9 * NS_PER_MS)
+
 struct pattern {
     pcre2_code *code;
     pcre2_match_context *context;
     unsigned callouts;
-    int64_t deadline_ns;
+    int64_t looked_ns, spent_ns;
 };
 
 static int watch_time(pcre2_callout_block *block, void *argument)
@@ -36,8 +40,9 @@ static int watch_time(pcre2_callout_block *block, void *argument)
     if (++pattern->callouts % CALLOUTS_PER_LOOK)
         return 0;
     int64_t now_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    pattern->deadline_ns = pattern->deadline_ns ?: now_ns + SEARCH_MAX_NS;
-    return now_ns > pattern->deadline_ns ? PCRE2_ERROR_CALLOUT : 0;
+    pattern->spent_ns += pattern->looked_ns ? MIN(now_ns - pattern->looked_ns, LOOK_MAX_NS) : 0;
+    pattern->looked_ns = now_ns;
+    return pattern->spent_ns > SEARCH_MAX_NS ? PCRE2_ERROR_CALLOUT : 0;
 }
 
 /* The letter of an escape such as \S is no capital. */
@@ -94,7 +99,7 @@ int pattern_search(struct pattern *pattern, const char *text, size_t length)
     /* Match data keeps the heap that a search took, so an idle listener must not keep it. */
     pcre2_match_data *data = pcre2_match_data_create(1, NULL);
     pattern->callouts = 0;
-    pattern->deadline_ns = 0;
+    pattern->looked_ns = pattern->spent_ns = 0;
     int r = pcre2_match(pattern->code, (PCRE2_SPTR)text, length, 0, 0, data, pattern->context);
     pcre2_match_data_free(data);
     return r >= 0 ? 1 : r == PCRE2_ERROR_NOMATCH ? 0 : -E2BIG;
