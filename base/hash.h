@@ -10,12 +10,17 @@
 #include <xxhash.h>
 
 /* Seeded from the kernel's per-process random bytes, so that no peer can aim at one bucket. */
-static inline unsigned hash_key(const void *key, size_t size)
+static inline uint64_t hash_seed(void)
 {
     static _Atomic uint64_t seed;
     if (!seed)
         seed = XXH3_64bits((const void *)getauxval(AT_RANDOM), 16) | 1;
-    return (unsigned)XXH3_64bits_withSeed(key, size, seed);
+    return seed;
+}
+
+static inline unsigned hash_key(const void *key, size_t size)
+{
+    return (unsigned)XXH3_64bits_withSeed(key, size, hash_seed());
 }
 
 #define HASH_FUNCTION(key, size, hash) ((hash) = hash_key((key), (size)))

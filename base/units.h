@@ -1,6 +1,7 @@
 /* Sizes, durations and counts, as people type and say them. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* "1G", "1.5 GiB", "512kb", "4096". Every suffix is a power of 1024. Returns 0 or -EINVAL. */
@@ -25,4 +26,10 @@ struct phrase say_share(int64_t part, int64_t whole); /* "71%"; "0%" and "100%" 
 static inline const char *plural(int64_t count)
 {
     return count == 1 ? "" : "s";
+}
+
+/* What goes before item `i` of `count`, where the last has `last`, such as " and ". */
+static inline const char *list_joint(size_t i, size_t count, const char *last)
+{
+    return i == 0 ? "" : i + 1 < count ? ", " : last;
 }

@@ -10,6 +10,7 @@
 int command_run(int argc, char **argv);
 int command_query(int argc, char **argv);
 int command_tail(int argc, char **argv);
+int command_why(int argc, char **argv);
 int command_clusters(int argc, char **argv);
 int command_ops(int argc, char **argv);
 int command_passes(int argc, char **argv);

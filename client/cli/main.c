@@ -9,6 +9,7 @@
     X(run, "     Record a command and its children as one run")          \
     X(query, "   Show stored events, or count them by a field")          \
     X(tail, "    Show events as they are stored")                        \
+    X(why, "     Say why functions recompiled, and what to do")          \
     X(clusters, "Say what was clustered, what was left out, and why")    \
     X(ops, "     Say which ops can be compiled, and for which types")    \
     X(passes, "  Say where compile time went")                           \

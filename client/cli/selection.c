@@ -23,6 +23,23 @@ void selection_init(struct selection *selection)
     selection->tested = selection->wanted = 0;
 }
 
+void selection_copy(struct selection *copy, const struct selection *selection)
+{
+    *copy = *selection;
+    copy->query.conditions = copy->pointers;
+    for (size_t i = 0; i < copy->query.n_conditions; i++)
+        copy->pointers[i] = &copy->conditions[i];
+}
+
+bool selection_is_bounded(const struct selection *selection)
+{
+    const Wire__Query *query = &selection->query;
+    const field_set naming = FIELD_BIT(FIELD_RUN) | FIELD_BIT(FIELD_RUN_NAME) |
+                             FIELD_BIT(FIELD_PID) | FIELD_BIT(FIELD_PRODUCER);
+    return *query->run || query->since_us || query->until_us || query->after ||
+           (selection->wanted & naming);
+}
+
 int selection_add(struct selection *selection, enum field_id field, Wire__Condition__Test test,
                   const char *value, struct error *error)
 {

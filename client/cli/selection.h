@@ -25,6 +25,12 @@ struct selection {
 
 void selection_init(struct selection *selection);
 
+/* The copy can take conditions of its own. */
+void selection_copy(struct selection *copy, const struct selection *selection);
+
+/* Whether it says which processes or which time it is about. */
+bool selection_is_bounded(const struct selection *selection);
+
 /* Takes --kind, one of selection_flags, or an argument such as FIELD=VALUE. May change `value`. */
 int selection_take(struct selection *selection, int flag, char *value, struct error *error);
 

@@ -4,13 +4,14 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/units.h"
 
 enum {
     COLUMN_MAX_WIDTH = 64, /* a longer value pushes its own line out, and no other */
 };
 
-static void *allocate(size_t size)
+void *table_allocate(size_t size)
 {
     void *memory = malloc(size ?: 1);
     if (!memory) {
@@ -22,7 +23,27 @@ static void *allocate(size_t size)
 
 __attribute__((constructor)) static void never_fail_silently(void)
 {
-    json_set_alloc_funcs(allocate, free);
+    json_set_alloc_funcs(table_allocate, free);
+}
+
+json_t *table_string(const char *text)
+{
+    json_t *string = json_string(text);
+    if (string)
+        return string;
+    size_t size = strlen(text);
+    AUTO(free) char *clean = table_allocate(text_clean_capacity(size, SIZE_MAX / 4));
+    return json_stringn(clean, text_clean(clean, (const uint8_t *)text, size, SIZE_MAX / 4));
+}
+
+json_t *table_format(const char *format, ...)
+{
+    char text[SENTENCE_MAX_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    return table_string(text);
 }
 
 const char *table_text(const json_t *row, const char *key)
@@ -33,6 +54,49 @@ const char *table_text(const json_t *row, const char *key)
 int64_t table_number(const json_t *row, const char *key)
 {
     return json_integer_value(json_object_get(row, key));
+}
+
+bool table_flag(const json_t *row, const char *key)
+{
+    return json_is_true(json_object_get(row, key));
+}
+
+static json_t *value_of(const struct event_view *event, enum field_id id)
+{
+    const struct value *value = &event->values[id];
+    switch (fields[id].type) {
+    case TYPE_TEXT:
+        return table_string(value->text);
+    case TYPE_JSON:
+        return table_parse(event, id);
+    case TYPE_BOOLEAN:
+        return json_boolean(value->number);
+    case TYPE_HEX:
+        return table_format("%016" PRIx64, value->number);
+    case TYPE_ENUM:
+        return field_choice(id, value->number) ? json_string(field_choice(id, value->number))
+                                               : table_format("%" PRId64, value->number);
+    default:
+        return json_integer(value->number);
+    }
+}
+
+void table_copy(json_t *row, const struct event_view *event, field_set set)
+{
+    FOR_EACH_FIELD(id, event->present & set)
+        json_object_set_new(row, fields[id].name, value_of(event, id));
+}
+
+uint64_t table_digest(const struct event_view *event, enum field_id text, uint64_t earlier)
+{
+    size_t length = event_has(event, text) ? event->values[text].length : 0;
+    return XXH3_64bits_withSeed(event_text(event, text), length, earlier + hash_seed());
+}
+
+int64_t table_process_key(const struct event_view *event)
+{
+    const int64_t key[] = {event_number(event, FIELD_UID), event_number(event, FIELD_PRODUCER)};
+    return (int64_t)XXH3_64bits_withSeed(key, sizeof key, hash_seed());
 }
 
 void table_add(json_t *row, const char *key, int64_t amount)
@@ -63,25 +127,40 @@ enum {
     LABELS_MAX = 8,
 };
 
-json_t *table_row(json_t *rows, ...)
+static json_t *find_row(json_t *rows, bool add, va_list arguments)
 {
     const char *labels[2 * LABELS_MAX + 1];
     size_t count = 0, size = 0;
-    va_list arguments;
-    va_start(arguments, rows);
     while ((labels[count] = va_arg(arguments, const char *)))
         size += strlen(labels[count++]) + 1;
-    va_end(arguments);
 
-    AUTO(free) char *key = allocate(size);
+    AUTO(free) char *key = table_allocate(size);
     for (size_t i = 0, used = 0; i < count; i++)
         used = (size_t)(stpcpy(key + used, labels[i]) + 1 - key);
     json_t *row = json_object_getn(rows, key, size);
-    if (row)
+    if (row || !add)
         return row;
     json_object_setn_new_nocheck(rows, key, size, row = json_object());
     for (size_t i = 0; i + 1 < count; i += 2)
-        json_object_set_new(row, labels[i], json_string(labels[i + 1]));
+        json_object_set_new(row, labels[i], table_string(labels[i + 1]));
+    return row;
+}
+
+json_t *table_row(json_t *rows, ...)
+{
+    va_list arguments;
+    va_start(arguments, rows);
+    json_t *row = find_row(rows, true, arguments);
+    va_end(arguments);
+    return row;
+}
+
+json_t *table_find(const json_t *rows, ...)
+{
+    va_list arguments;
+    va_start(arguments, rows);
+    json_t *row = find_row((json_t *)rows, false, arguments);
+    va_end(arguments);
     return row;
 }
 
@@ -115,7 +194,7 @@ static int largest_first(const void *left, const void *right)
 json_t *table_sorted(json_t *rows, const char *key)
 {
     size_t count = json_object_size(rows) + json_array_size(rows);
-    AUTO(free) struct ranked *ranks = allocate(count * sizeof *ranks);
+    AUTO(free) struct ranked *ranks = table_allocate(count * sizeof *ranks);
     void *place = json_object_iter(rows);
     for (size_t i = 0; i < count; i++, place = json_object_iter_next(rows, place)) {
         json_t *row = place ? json_object_iter_value(place) : json_array_get(rows, i);
@@ -154,6 +233,20 @@ size_t table_write_text(FILE *out, const json_t *value)
     if (out && text)
         text_write(out, text, size, TEXT_TERMINAL);
     return text ? text_width(text, size) : 0;
+}
+
+void table_say(const struct reading *reading, const char *indent, const char *text)
+{
+    fputs(indent, reading->output.out);
+    text_write(reading->output.out, text, strlen(text), TEXT_TERMINAL);
+    putc('\n', reading->output.out);
+}
+
+void table_say_heading(const struct reading *reading, const char *text)
+{
+    fputs(reading->output.colour ? "\033[1m" : "", reading->output.out);
+    text_write(reading->output.out, text, strlen(text), TEXT_TERMINAL);
+    fputs(reading->output.colour ? "\033[0m\n" : "\n", reading->output.out);
 }
 
 /* With no `out` it only measures. With no `row` it is the heading. */

@@ -6,13 +6,33 @@
 
 #include <jansson.h>
 
+#include "base/words.h"
 #include "client/cli/reading.h"
 
 DEFINE_AUTO(json_t *, json_decref)
 
-/* "" and 0 for what is not there. */
+enum {
+    SENTENCE_MAX_BYTES = 8192,
+};
+
+/* malloc() that ends the command as jansson does. */
+void *table_allocate(size_t size) __attribute__((returns_nonnull, malloc));
+
+/* New strings, which are valid whatever the text was. */
+json_t *table_string(const char *text);
+json_t *table_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* "", 0 and false for what is not there. */
 const char *table_text(const json_t *row, const char *key);
 int64_t table_number(const json_t *row, const char *key);
+bool table_flag(const json_t *row, const char *key);
+
+/* Sets those of the fields that the event has, under their names. A time stays a number. */
+void table_copy(json_t *row, const struct event_view *event, field_set set);
+
+/* For tables that are too hot for jansson. Neither can be foreseen by whoever made the event. */
+uint64_t table_digest(const struct event_view *event, enum field_id text, uint64_t earlier);
+int64_t table_process_key(const struct event_view *event);
 
 void table_add(json_t *row, const char *key, int64_t amount);
 
@@ -24,6 +44,9 @@ void table_mention(json_t *row, const char *key, const char *text);
 
 /* The row with these labels, which are keys and texts in turn. It is added if it is new. */
 json_t *table_row(json_t *rows, ...) __attribute__((sentinel));
+
+/* The same, but NULL if it is new. */
+json_t *table_find(const json_t *rows, ...) __attribute__((sentinel));
 
 /* The row of the event's process, which has its `producer`. */
 json_t *table_process(json_t *rows, const struct event_view *event);
@@ -53,6 +76,10 @@ enum {
 
 /* Text, or an array of it with commas between, for a person. Returns the columns that it fills. */
 size_t table_write_text(FILE *out, const json_t *value);
+
+/* One line of text for a person. */
+void table_say(const struct reading *reading, const char *indent, const char *text);
+void table_say_heading(const struct reading *reading, const char *text);
 
 /* Aligned under a heading, as -n and -r ask; `usual_lines` unless they do. Nothing if empty. */
 void table_print(const struct reading *reading, const struct column *columns, const json_t *rows,

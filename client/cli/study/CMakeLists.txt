@@ -1,0 +1,2 @@
+target_sources(cli PRIVATE
+    advice.c buckets.c cache_misses.c causes.c functions.c padding.c scopes.c signatures.c)

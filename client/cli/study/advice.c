@@ -1,0 +1,106 @@
+#include "client/cli/study/advice.h"
+
+#include <string.h>
+
+#include "base/cleanup.h"
+
+/* The first that fits is given. A NULL framework fits all. */
+static const struct {
+    const char *trouble, *framework, *advice;
+} table[] = {
+    {"shape", "jax",
+     "JAX compiles for every shape. Pad to a few sizes before the call (numpy.pad, since "
+     "jax.numpy.pad compiles too) and mask the padding; drop or pad a short last batch."},
+    {"shape", "tensorflow",
+     "XLA compiles for every shape, even under an input_signature with None. Pad to a few sizes "
+     "(Dataset.padded_batch, bucket_by_sequence_length) and mask the padding; for a short last "
+     "batch, give drop_remainder=True."},
+    {"shape", "pytorch",
+     "Mark the axis with torch._dynamo.mark_dynamic(tensor, axis) before the first call, or "
+     "compile "
+     "with dynamic=True; if it must stay static, pad to a few sizes."},
+    {"shape", NULL, "Pad to a few fixed sizes, and mask the padding."},
+
+    {"dtype", "jax",
+     "Give it one dtype before the call. A Python number is weakly typed and an array is not, so "
+     "start a carried value as an array: jnp.asarray(0.0, jnp.float32)."},
+    {"dtype", "tensorflow",
+     "Cast it with tf.cast before the call, or fix its dtype with an input_signature."},
+    {"dtype", "pytorch", "Convert it with .to(dtype) before the call."},
+    {"dtype", NULL, "Convert it to one type before the call."},
+
+    {"value", "jax",
+     "It is static, so each value is a program of its own. Take it out of static_argnums and "
+     "static_argnames, so that it is traced; if it sets a shape, round it to a few values."},
+    {"value", "tensorflow",
+     "Each Python value, and each tensor that XLA needs as a constant, is a program of its own. "
+     "Pass a number as tf.constant(value); if it sets a shape, round it to a few values."},
+    {"value", "pytorch",
+     "Dynamo takes a Python value for a constant. Pass it as a tensor, or keep it in a buffer, or "
+     "use it outside the compiled function."},
+    {"value", NULL, "Pass it as data, so that it is no constant of the compiled code."},
+
+    {"structure", NULL,
+     "Pass the same containers, with the same keys and lengths, on every call: stack a list into "
+     "one array, and give a filler in place of None or a missing key."},
+
+    {"placement", "jax",
+     "Put it in the same place for every call: jax.device_put(x, sharding) before the first, with "
+     "the sharding that the function returns."},
+    {"placement", NULL, "Move it to the same device before every call."},
+
+    {"config", "jax", "Set it once, before the first call, and call the function under it always."},
+    {"config", "pytorch",
+     "One compilation for training and one for evaluation are normal. For more, call it under the "
+     "same grad mode, autocast and defaults every time."},
+    {"config", NULL, "Set it once, before the first call."},
+
+    {"new_function", "jax",
+     "The cache goes by the function object, and a lambda, closure or partial is a new one each "
+     "time. Make it and its jax.jit once, outside the loop, and pass what varies as arguments."},
+    {"new_function", "tensorflow",
+     "Each tf.function has a cache of its own. Make it, or the model, once, outside the loop."},
+    {"new_function", NULL, "Make the compiled function once, outside the loop, and keep it."},
+
+    {"guard", "pytorch",
+     "Keep what the guard tests the same between calls, or move the code that reads it out of the "
+     "compiled function. TORCH_LOGS=guards shows the line that it comes from."},
+
+    {"unknown", "jax",
+     "If the signature was the same, look for jax.clear_caches(), or a function that is lowered "
+     "and compiled by hand more than once."},
+    {"unknown", "", "Give the compilation a `signature` (<xlact.h>), and xlact says what changed."},
+
+    {"GRAPH_BREAK", NULL,
+     "Code runs eagerly between the two graphs. Rewrite the line with tensor operations "
+     "(torch.where, "
+     "torch.cond), or move it out of the compiled function; fullgraph=True makes each break an "
+     "error."},
+    {"RECOMPILE_LIMIT", NULL,
+     "Calls that fit no compiled version now run eagerly. Remove the cause, which `xlact why` "
+     "gives, "
+     "or raise torch._dynamo.config.recompile_limit."},
+    {"MEGAMORPHIC_FUNCTION", NULL,
+     "TensorFlow has given up compiling it, and runs it uncompiled. Remove the cause, which "
+     "`xlact why` gives."},
+    {"UNIMPLEMENTED_OPERATION", NULL,
+     "The whole cluster runs uncompiled. Replace the op, or keep it out of the cluster with "
+     "tf.xla.experimental.jit_scope(False)."},
+    {"SLOW_OPERATION", NULL,
+     "XLA's version of the op is slow, so it was left out of its cluster. Use another op if this "
+     "one splits a hot cluster."},
+    {"INACCURATE_OPERATION", NULL,
+     "XLA's version of the op is less accurate, so it was left out of its cluster. Use another op "
+     "if this one splits a hot cluster."},
+    {"SLOW_IMAGE_RESIZE_DIMENSIONS", NULL,
+     "Resize outside the compiled function, or to sizes that have a large common divisor."},
+};
+
+const char *advice_for(const char *framework, const char *trouble)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(table); i++)
+        if (strcmp(table[i].trouble, trouble) == 0 &&
+            (!table[i].framework || strcmp(table[i].framework, framework) == 0))
+            return table[i].advice;
+    return NULL;
+}

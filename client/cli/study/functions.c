@@ -1,0 +1,224 @@
+#include "client/cli/study/functions.h"
+
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/units.h"
+#include "client/cli/study/advice.h"
+#include "client/cli/study/cache_misses.h"
+#include "client/cli/study/causes.h"
+#include "client/cli/study/padding.h"
+#include "client/cli/study/scopes.h"
+#include "proto/change.h"
+
+enum {
+    SAMPLES_MAX_BYTES = 256 << 20, /* a function that lacks some gets no advice on padding */
+    SAMPLE_BYTES = 768,            /* without its text */
+    SITES_MAX = 64,
+};
+
+struct function {
+    UT_hash_handle hh;
+    uint64_t key;
+    json_t *row, *causes, *sites, *samples;
+    char *annotation; /* of its recompilations, once it has any */
+    struct tally all, again, unexplained, hits;
+    int64_t processes, most_in_a_process, failed, eager;
+};
+
+/* Of a function in a process. */
+struct presence {
+    UT_hash_handle hh;
+    struct presence_key {
+        const struct function *function;
+        int64_t process;
+    } key;
+    int64_t compilations;
+};
+
+static struct function *function_of(struct functions *functions, const struct event_view *event)
+{
+    uint64_t key = table_digest(event, FIELD_DEFINITION, table_digest(event, FIELD_NAME, 0));
+    struct function *function;
+    HASH_FIND(hh, functions->table, &key, sizeof key, function);
+    if (function)
+        return function;
+
+    function = table_allocate(sizeof *function);
+    *function =
+        (struct function){.key = key,
+                          .row = json_object(),
+                          .causes = json_object(),
+                          .sites = json_object(),
+                          .samples = json_array(),
+                          .annotation = scopes_generalize(event_text(event, FIELD_ANNOTATION))};
+    json_object_set_new(function->row, "name", table_string(event_text(event, FIELD_NAME)));
+    table_copy(function->row, event,
+               FIELD_BIT(FIELD_DEFINITION) | FIELD_BIT(FIELD_FRAMEWORK) | FIELD_BIT(FIELD_PROGRAM));
+    HASH_ADD(hh, functions->table, key, sizeof key, function);
+    return function;
+}
+
+/* Returns how often it has now compiled in the event's process. */
+static int64_t count_in_process(struct functions *functions, struct function *function,
+                                const struct event_view *event)
+{
+    struct presence_key key = {function, table_process_key(event)};
+    struct presence *presence;
+    HASH_FIND(hh, functions->presences, &key, sizeof key, presence);
+    if (!presence) {
+        presence = table_allocate(sizeof *presence);
+        *presence = (struct presence){.key = key};
+        HASH_ADD(hh, functions->presences, key, sizeof key, presence);
+        function->processes++;
+    }
+    presence->compilations++;
+    function->most_in_a_process = MAX(function->most_in_a_process, presence->compilations);
+    return presence->compilations;
+}
+
+static void keep_sample(struct functions *functions, struct function *function,
+                        const struct event_view *event)
+{
+    const field_set kept = FIELD_BIT(FIELD_SIGNATURE) | FIELD_BIT(FIELD_CAUSE) |
+                           FIELD_BIT(FIELD_COMPILE_TIME_US) | FIELD_BIT(FIELD_CACHE_KEY) |
+                           FIELD_BIT(FIELD_NOT_CACHED) | FIELD_BIT(FIELD_USED_PERSISTENT_CACHE);
+    if (functions->sample_bytes > SAMPLES_MAX_BYTES ||
+        !(event->present & (FIELD_BIT(FIELD_CAUSE) | FIELD_BIT(FIELD_CACHE_KEY))))
+        return;
+    functions->sample_bytes += SAMPLE_BYTES + strlen(event_text(event, FIELD_SIGNATURE)) +
+                               4 * strlen(event_text(event, FIELD_CACHE_KEY));
+    json_t *sample = json_pack("{sI}", "process", (json_int_t)table_process_key(event));
+    table_copy(sample, event, kept);
+    json_array_append_new(function->samples, sample);
+}
+
+/* Where it is called when it recompiles outweighs where it was first called. */
+static void note_site(struct function *function, const struct event_view *event, bool again)
+{
+    const char *site = event_text(event, FIELD_SITE);
+    if (*site && json_object_size(function->sites) < SITES_MAX)
+        table_add(table_row(function->sites, "site", site, NULL), "weight", again ? 2 : 1);
+}
+
+bool functions_add(struct functions *functions, const struct event_view *event)
+{
+    struct function *function = function_of(functions, event);
+    struct tally one = {1, MAX(event_number(event, FIELD_COMPILE_TIME_US), 0)};
+    bool again = count_in_process(functions, function, event) > 1;
+    if (event_has(event, FIELD_CAUSE))
+        again = event_number(event, FIELD_CAUSE) != COMPILER__EXPLANATION__CAUSE__first;
+
+    if (again && function->again.count == 0) {
+        free(function->annotation);
+        function->annotation = scopes_generalize(event_text(event, FIELD_ANNOTATION));
+    } else if (again || function->again.count == 0) {
+        scopes_narrow(function->annotation, event_text(event, FIELD_ANNOTATION));
+    }
+    tally_add(&function->all, one);
+    if (again)
+        tally_add(&function->again, one);
+    if (again && event_has(event, FIELD_CAUSE))
+        causes_add(function->causes, event);
+    else if (again)
+        tally_add(&function->unexplained, one);
+    if (event_number(event, FIELD_USED_PERSISTENT_CACHE))
+        tally_add(&function->hits, one);
+    function->eager += event_number(event, FIELD_EAGER) != 0;
+    function->failed += event_has(event, FIELD_ERROR);
+    table_copy(function->row, event, FIELD_BIT(FIELD_ERROR));
+    note_site(function, event, again);
+    keep_sample(functions, function, event);
+    if (event_has(event, FIELD_CACHE_KEY) && !functions->first_with_key)
+        table_copy(functions->first_with_key = json_object(), event, CACHE_MISS_FIELDS);
+    return again;
+}
+
+static json_t *summarize(const struct function *function)
+{
+    const json_t *row = function->row;
+    const char *place = table_text(row, *table_text(row, "site") ? "site" : "definition");
+    char buffer[SENTENCE_MAX_BYTES];
+    struct words words = WORDS_IN(buffer);
+    words_add(&words, "%s", *table_text(row, "name") ? table_text(row, "name") : "(unnamed)");
+    if (*place)
+        words_add(&words, " (%s)", place);
+    if (function->all.count == 1)
+        words_add(&words, " compiled once");
+    else
+        words_add(&words, " compiled %s times", say_count(function->all.count).text);
+    if (function->processes > 1)
+        words_add(&words, " in %s processes", say_count(function->processes).text);
+    words_add(&words, ", %s", say_duration(function->all.compile_time_us).text);
+    if (function->hits.count > 0)
+        words_add(&words, ", %s from the persistent cache", say_count(function->hits.count).text);
+    if (*function->annotation)
+        words_add(&words, ", under %s", function->annotation);
+    return table_string(buffer);
+}
+
+static void explain(struct function *function)
+{
+    json_t *row = function->row, *cause;
+    table_list(row, "advice");
+    if (function->unexplained.count > 0)
+        causes_add_unexplained(function->causes, function->unexplained);
+    json_t *causes = causes_finish(function->causes);
+    json_object_set_new(row, "causes", causes);
+
+    bool shapes_change = false;
+    size_t i;
+    json_array_foreach(causes, i, cause) {
+        const char *name = table_text(cause, "cause");
+        const char *words = advice_for(table_text(row, "framework"), name);
+        shapes_change |= strcmp(name, "shape") == 0;
+        if (words)
+            table_mention(row, "advice", words);
+    }
+    bool has_all_samples = (int64_t)json_array_size(function->samples) == function->all.count;
+    json_t *padding = shapes_change && has_all_samples ? padding_plan(function->samples) : NULL;
+    if (padding)
+        json_object_set_new(row, "padding", padding);
+}
+
+static json_t *finish(struct function *function)
+{
+    json_t *row = function->row;
+    AUTO(json_decref) json_t *sites = table_sorted(function->sites, "weight");
+    json_object_set(row, "site", json_object_get(json_array_get(sites, 0), "site"));
+    if (*function->annotation)
+        json_object_set_new(row, "annotation", table_string(function->annotation));
+    json_object_set_new(row, "eager", json_boolean(function->eager == function->all.count));
+    table_add(row, "compilations", function->all.count);
+    table_add(row, "compile_time_us", function->all.compile_time_us);
+    table_add(row, "recompilations", function->again.count);
+    table_add(row, "lost_us", function->again.compile_time_us);
+    table_add(row, "processes", function->processes);
+    table_add(row, "most_in_a_process", function->most_in_a_process);
+    table_add(row, "cache_hits", function->hits.count);
+    table_add(row, "failed", function->failed);
+    json_object_set_new(row, "text", summarize(function));
+    explain(function);
+    json_object_set_new(row, "samples", function->samples);
+
+    json_decref(function->causes);
+    json_decref(function->sites);
+    free(function->annotation);
+    return row;
+}
+
+int functions_finish(struct functions *functions, struct reading *reading, json_t **rows,
+                     struct error *error)
+{
+    AUTO(json_decref) json_t *unsorted = json_array();
+    for (struct function *function = functions->table; function; function = function->hh.next)
+        json_array_append_new(unsorted, finish(function));
+    HASH_FREE_ALL(functions->table);
+    HASH_FREE_ALL(functions->presences);
+    AUTO(json_decref) json_t *first_with_key = TAKE(functions->first_with_key);
+    int r = cache_misses_explain(reading, first_with_key, unsorted, error);
+
+    AUTO(json_decref) json_t *by_time = table_sorted(unsorted, "compile_time_us");
+    *rows = table_sorted(by_time, "lost_us");
+    return r;
+}

@@ -1,0 +1,25 @@
+/*
+ * Compilations by function: how often, for how long, and why again. A function is a name with its
+ * definition. A recompilation is any compilation of it but the first in each process.
+ */
+#pragma once
+
+#include "client/cli/table.h"
+
+/* Starts zeroed. */
+struct functions {
+    struct function *table;
+    struct presence *presences;
+    size_t sample_bytes;
+    json_t *first_with_key;
+};
+
+/* Returns whether it is a recompilation. */
+bool functions_add(struct functions *functions, const struct event_view *compilation);
+
+/*
+ * Empties it into a new array, as docs/why.md describes, the most time lost first. It reads earlier
+ * runs to explain misses in the persistent cache; the array is there even if that fails.
+ */
+int functions_finish(struct functions *functions, struct reading *reading, json_t **rows,
+                     struct error *error);

@@ -1,0 +1,13 @@
+/*
+ * What padding would do for a function whose shapes change. Its compilations are played again with
+ * each varying axis padded, and those that then have the signature of an earlier one are saved.
+ */
+#pragma once
+
+#include <jansson.h>
+
+/*
+ * `samples` are the compilations in order, each with a `signature`, a `process`, a `cause` and
+ * `compile_time_us`. Returns the `padding` that docs/why.md describes, or NULL if it saves nothing.
+ */
+json_t *padding_plan(const json_t *samples);
