@@ -88,7 +88,11 @@ uint64_t difference_distance(const struct signature *before, const struct signat
 {
     struct measure measure = {0};
     compare(before, after, measure_finding, &measure);
-    return (uint64_t)__builtin_popcount(measure.causes) << 32 | measure.count;
+
+    /* Settings are few and shapes many: a backward pass follows the last one, not its forward. */
+    uint64_t settings_differ = measure.causes >> XLACT_CAUSE_CONFIG & 1;
+    return settings_differ << 40 | (uint64_t)__builtin_popcount(measure.causes) << 32 |
+           measure.count;
 }
 
 /* The findings that go first, out of all that it is shown. */

@@ -21,7 +21,10 @@ struct difference {
         changes[CHANGES_MAX]; /* the most telling first, and else in the signature's order */
 };
 
-/* 0 if they are equal. Any number of changes of one kind is nearer than two kinds of change. */
+/*
+ * 0 if they are equal. Any number of changes of one kind is nearer than two kinds of change, and
+ * any change under the same settings is nearer than a change of setting.
+ */
 uint64_t difference_distance(const struct signature *before, const struct signature *after);
 
 /* With a `guard`, only the changes that it tests. */
