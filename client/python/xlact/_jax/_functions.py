@@ -1,0 +1,132 @@
+"""The user's function inside the callable that JAX was given. None of the user's code runs."""
+
+from __future__ import annotations
+
+import functools
+import os
+import weakref
+from collections.abc import Iterator
+from inspect import getattr_static
+from types import CodeType, FunctionType, MethodType
+from typing import Any, NamedTuple
+
+from .. import _sites, _values
+from ._stack import is_jax_file
+
+_LAYERS_MAX = 64
+_FLAX = f"{os.sep}flax{os.sep}"
+
+
+class Function(NamedTuple):
+    name: str
+    definition: str = ""
+    object: int = 0
+    eager: bool = False
+    transformations: tuple[str, ...] = ()  # those applied before jax.jit, the outermost first
+
+
+def _layers(layer: Any) -> Iterator[Any]:
+    """The callable, then what each layer calls."""
+    for _ in range(_LAYERS_MAX):
+        yield layer
+        kind = type(layer)
+        if kind is MethodType:
+            layer = layer.__func__
+        elif issubclass(kind, functools.partial):
+            layer = vars(functools.partial)["func"].__get__(layer)
+        elif (wrapped := getattr_static(layer, "__wrapped__", None)) is not None:
+            layer = wrapped
+        elif type(call := getattr_static(kind, "__call__", None)) is FunctionType:
+            layer = call
+        else:
+            return
+
+
+def _python_functions(given: object) -> list[FunctionType]:
+    return [layer for layer in _layers(given) if type(layer) is FunctionType]
+
+
+def _free_variables(function: FunctionType) -> dict[str, Any]:
+    cells = zip(function.__code__.co_freevars, function.__closure__ or ())
+    return {name: cell.cell_contents for name, cell in cells}
+
+
+def closure(given: object) -> dict[str, Any]:
+    """That of its innermost function, which is one of JAX's."""
+    return _free_variables(_python_functions(given)[-1])
+
+
+def _name(given: object) -> str:
+    for layer in _layers(given):
+        kind = type(layer)
+        name = layer.__name__ if kind is FunctionType else getattr_static(layer, "__name__", None)
+        if type(name) is str:
+            return name
+        if kind is not MethodType and not issubclass(kind, functools.partial):
+            return _values.type_name(kind)
+    return _values.type_name(type(given))
+
+
+def _definition(given: object, code: CodeType) -> str:
+    """Every Flax model has the same `apply` and `init`, so its `__call__` tells it from others."""
+    if _FLAX in code.co_filename:
+        for layer in _layers(given):
+            if type(layer) is MethodType and (calls := _python_functions(layer.__self__)):
+                return _sites.definition(calls[-1].__code__)
+    return _sites.definition(code)
+
+
+def _transformations(wrappers: list[FunctionType]) -> Iterator[str]:
+    """JAX's wrapper for `grad` is `grad.<locals>.grad_f`, inside one that filters tracebacks."""
+    for wrapper in wrappers:
+        code = wrapper.__code__
+        if not is_jax_file(code.co_filename):
+            continue
+        if code.co_filename.endswith("traceback_util.py"):
+            filtered = _free_variables(wrapper).get("fun")
+            if type(filtered) is not FunctionType or not is_jax_file(filtered.__code__.co_filename):
+                continue
+            code = filtered.__code__
+        yield getattr(code, "co_qualname", code.co_name).partition(".")[0].lstrip("_")
+
+
+_live_methods: weakref.WeakValueDictionary[tuple[int, int], MethodType]
+_live_methods = weakref.WeakValueDictionary()
+
+
+def _serial(given: object) -> int:
+    """Each `model.apply` is a new object, which shares code with an equal one that is alive."""
+    if type(given) is MethodType:
+        given = _live_methods.setdefault((id(given.__self__), id(given.__func__)), given)
+    return _values.serial(given)
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _first_object(function: Function) -> list[int]:
+    return []
+
+
+def identify(given: object, *companions: object) -> Function:
+    """`companions` are compiled with it, as a loop's condition is with its body."""
+    function = Function(_name(given))
+    if layers := _python_functions(given):
+        function = function._replace(
+            definition=_definition(given, layers[-1].__code__),
+            eager=is_jax_file(layers[-1].__code__.co_filename),
+            transformations=tuple(_transformations(layers[:-1])),
+        )
+    # jit(f) and jit(grad(f)) differ by a transformation, and neither is f made again. So the first
+    # object of each is number 0, and only later ones are new.
+    number = hash(tuple(map(_serial, (given, *companions))))
+    first = _first_object(function)
+    if not first:
+        first.append(number)
+    return function._replace(object=0 if number == first[0] else number % 2**64)
+
+
+def from_source(name: str, source: str) -> Function:
+    """For a jaxpr whose function was never seen. `source` is JAX's "step at train.py:41"."""
+    path, _, line = source.partition(" at ")[2].rpartition(":")
+    if not line.isdigit():
+        return Function(name)
+    return Function(name, _sites.spell(path, int(line)), eager=is_jax_file(path))
