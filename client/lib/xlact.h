@@ -52,7 +52,7 @@ struct xlact_pair {
 
 /* A check by which the compiler turned down code that it had. */
 struct xlact_guard {
-    const char *path; /* of the argument, setting or other thing that it tests */
+    const char *path; /* of the argument, setting or other thing that it tests; NULL for several */
     int32_t cause;    /* an enum xlact_cause: what kind of test it is */
     const char *text;
     uint64_t number; /* of the signature that the code was compiled for */

@@ -125,11 +125,11 @@ static bool goes_before(struct finding a, struct finding b)
     return !a.after != !b.after ? a.after != NULL : term_of(a) < term_of(b);
 }
 
-/* "batch" holds "batch['x']" and "batch.x", and itself. */
+/* "batch" holds "batch['x']" and "batch.x", and itself. "" holds everything. */
 static bool holds(const char *outer, const char *inner)
 {
     size_t length = strlen(outer);
-    return strncmp(outer, inner, length) == 0 && strchr("[.", inner[length]);
+    return !length || (strncmp(outer, inner, length) == 0 && strchr("[.", inner[length]));
 }
 
 static void consider(void *context, struct finding finding)
