@@ -26,9 +26,10 @@ def say(message: str) -> None:
         pass
 
 
-def _attach(name: str) -> None:
+def attach(name: str, part: str = "") -> None:
+    """`part` is a module of the adapter's that has waited for more of the framework."""
     try:
-        adapter = __import__(f"{__package__}.{ADAPTERS[name]}", fromlist=["attach"])
+        adapter = __import__(f"{__package__}.{ADAPTERS[name]}{part}", fromlist=["attach"])
         adapter.attach(sys.modules[name])
     except Exception as error:
         say(f"cannot attach to {name} ({error}); the job runs unrecorded")
@@ -37,4 +38,4 @@ def _attach(name: str) -> None:
 def watch() -> None:
     if not DISABLED:
         for name in ADAPTERS:
-            _imports.when_imported(name, _attach)
+            _imports.when_imported(name, attach)

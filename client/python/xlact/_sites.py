@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import sys
+from collections.abc import Iterable
 from types import CodeType, FrameType
 
 from ._scopes import outwards
@@ -46,18 +47,23 @@ def definition(code: CodeType) -> str:
     return spell(code.co_filename, code.co_firstlineno)
 
 
-def _is_launcher(frame: FrameType) -> bool:
+def _is_launcher(path: str) -> bool:
     """The script that pip writes for a package's command, which only calls that package."""
-    return os.path.dirname(frame.f_code.co_filename) == os.path.dirname(sys.executable)
+    return os.path.dirname(path) == os.path.dirname(sys.executable)
+
+
+def nearest(stack: Iterable[tuple[str, int | None]]) -> str:
+    """The first line of the user's; or else of a package that is no framework; or else ""."""
+    installed = ""
+    for path, line in stack:
+        nearness = _place(path)[0]
+        if nearness == _OWN and not _is_launcher(path):
+            return spell(path, line)
+        if nearness == _INSTALLED and not installed:
+            installed = spell(path, line)
+    return installed
 
 
 def call_site(frame: FrameType | None = None) -> str:
-    """The innermost line of the user's; or else of a package that is no framework; or else ""."""
-    installed = ""
-    for caller in outwards(frame or sys._getframe(1)):
-        nearness = _place(caller.f_code.co_filename)[0]
-        if nearness == _OWN and not _is_launcher(caller):
-            return spell(caller.f_code.co_filename, caller.f_lineno)
-        if nearness == _INSTALLED and not installed:
-            installed = spell(caller.f_code.co_filename, caller.f_lineno)
-    return installed
+    callers = outwards(frame or sys._getframe(1))
+    return nearest((caller.f_code.co_filename, caller.f_lineno) for caller in callers)
