@@ -1,0 +1,133 @@
+"""What a frame is compiled for: the inputs that its guards pin down, and PyTorch's settings."""
+
+from __future__ import annotations
+
+import enum
+import itertools
+import re
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from .. import _values
+from .._signatures import Argument
+from ._hooks import torch
+from ._sources import MISSING, Found, Scope, is_a
+
+_PINNING_GUARDS = frozenset(
+    (
+        "BOOL_MATCH",
+        "CONSTANT_MATCH",
+        "DICT_KEYS_MATCH",
+        "EQUALS_MATCH",
+        "ID_MATCH",
+        "NONE_MATCH",
+        "SEQUENCE_LENGTH",
+        "TENSOR_MATCH",
+    )
+)
+_PINNED_SYMBOL = re.compile(r"(L\[[^ ()]*) == -?\d+")
+_SOURCES_MAX = 512
+_INPUTS_MAX = 128
+_MODULE_STATE_MAX = 16
+_KEYS_MAX = 64
+
+
+def is_array(value: object) -> bool:
+    numpy = sys.modules.get("numpy")
+    return is_a(value, torch.Tensor) or bool(numpy and is_a(value, numpy.ndarray))
+
+
+def is_container(value: object) -> bool:
+    return is_a(value, list, tuple, dict)
+
+
+def is_constant(value: object) -> bool:
+    kinds = (int, float, complex, str, bytes, range, enum.Enum, torch.dtype, torch.device)
+    return value is None or is_a(value, *kinds)
+
+
+def pinned_sources(guards: Iterable[Any]) -> list[str]:
+    """A number that dynamo has made symbolic has a guard on its type alone, and is left out."""
+    sources = set()
+    for guard in guards:
+        kind = guard.create_fn_name()
+        if kind in _PINNING_GUARDS and not guard.name.startswith("G['__"):
+            sources.add(guard.name)
+        elif kind == "SHAPE_ENV":
+            tests = map(_PINNED_SYMBOL.fullmatch, guard.code_list or ())
+            sources.update(test[1] for test in tests if test)
+    return sorted(sources, key=lambda source: (len(source), source))[:_SOURCES_MAX]
+
+
+def _word(value: object) -> str:
+    return str(value).removeprefix("torch.")
+
+
+def _array(path: str, value: Any) -> Argument:
+    if not is_a(value, torch.Tensor):
+        value = sys.modules["numpy"].asarray(value)
+        return Argument(path, value.dtype.name, value.shape)
+    tensor = torch._C.TensorBase
+    with torch._C.DisableTorchFunction():
+        sizes = () if tensor.is_nested.__get__(value) else tensor.size(value)
+        shape = [size if type(size) is int else -1 for size in sizes]
+        dtype, device = tensor.dtype.__get__(value), tensor.device.__get__(value)
+    return Argument(path, _word(dtype), shape, placement=str(device))
+
+
+def _nesting(value: Any) -> str:
+    name = _values.type_name(type(value))
+    if is_a(value, dict):
+        return f"{name} of {_values.describe(list(itertools.islice(dict.keys(value), _KEYS_MAX)))}"
+    return f"{name} of {list.__len__(value) if is_a(value, list) else tuple.__len__(value)}"
+
+
+def _chosen(scope: Scope, sources: Iterable[str]) -> list[Found]:
+    """A model has thousands of parameters and attributes, which would bury what it was given."""
+    order = {f"L[{name!r}]": place for place, name in enumerate(scope.variables)}
+    inputs, state = [], []
+    for source in sources:
+        if (found := scope.find(source)) and found.value is not MISSING:
+            if not found.in_module:
+                inputs.append((order.get(source[: source.find("]") + 1], len(order)), found))
+            elif "._" not in found.path:
+                state.append(found)
+    inputs.sort(key=lambda entry: entry[0])
+    return [found for _, found in inputs[:_INPUTS_MAX]] + state[:_MODULE_STATE_MAX]
+
+
+def inputs(
+    scope: Scope, sources: Iterable[str] | None, blamed: Iterable[str]
+) -> tuple[list[Argument], dict[str, str]]:
+    """Arguments and structures. Without `sources`, as after a failure, the frame's own arrays."""
+    if sources is None:
+        sources = [f"L[{name!r}]" for name, value in scope.variables.items() if is_array(value)]
+    arguments, structures = {}, {}
+    for path, value, _ in (*_chosen(scope, sources), *filter(None, map(scope.seen.get, blamed))):
+        if is_array(value):
+            arguments[path] = _array(path, value)
+        elif is_a(value, torch.dtype, torch.device):
+            arguments[path] = Argument(path, value=_word(value))
+        elif is_constant(value):
+            arguments[path] = Argument(path, value=_values.describe(value))
+        elif is_container(value):
+            structures[path] = _nesting(value)
+    return list(arguments.values()), structures
+
+
+def settings() -> dict[str, str]:
+    """Under the names that dynamo's guards give them. Most are left out while they are off."""
+    devices = [device for device in ("cpu", "cuda", "xpu") if torch.is_autocast_enabled(device)]
+    modes = torch.overrides._get_current_function_mode_stack()
+    dtype = torch.get_default_dtype()
+    found = {
+        "grad_mode": torch.is_grad_enabled() or "False",
+        "inference_mode": torch.is_inference_mode_enabled(),
+        "autocast": " ".join(f"{it}:{_word(torch.get_autocast_dtype(it))}" for it in devices),
+        "default_dtype": dtype is not torch.float32 and dtype,
+        "deterministic_algorithms": torch.are_deterministic_algorithms_enabled(),
+        "num_threads": torch.get_num_threads(),
+        "torch_function_modes": " ".join(_values.type_name(type(mode)) for mode in modes),
+    }
+    return {name: _word(value) for name, value in found.items() if value}
