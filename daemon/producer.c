@@ -64,6 +64,7 @@ static int on_frame(struct connection *connection, struct bytes frame, struct er
         break;
     case DECODED_GOODBYE:
         producer->whole = true;
+        writer_note_end(producer->source, &event);
         return 0;
     default:
         return MIN(r, 0);
@@ -74,9 +75,12 @@ static int on_frame(struct connection *connection, struct bytes frame, struct er
 static void let_go(struct connection *connection)
 {
     struct producer *producer = connection->state;
-    if (producer->source)
-        writer_release(writer_of(connection), TAKE(producer->source),
-                       producer->whole ? PROCESS_COMPLETE : PROCESS_INCOMPLETE);
+    if (!producer->source)
+        return;
+    if (producer->whole && !producer->source->ended_us)
+        producer->source->ended_us = realtime_us();
+    writer_release(writer_of(connection), TAKE(producer->source),
+                   producer->whole ? PROCESS_COMPLETE : PROCESS_INCOMPLETE);
 }
 
 static int begin_rescue(struct connection *connection, struct error *error)

@@ -58,6 +58,7 @@ void decode_process(const Wire__Process *process, struct arena *arena, struct ev
     set_text(event, FIELD_FRAMEWORK, process->framework, NAME_MAX_BYTES, arena);
     set_text(event, FIELD_FRAMEWORK_VERSION, process->framework_version, NAME_MAX_BYTES, arena);
     set_text(event, FIELD_FLAGS, process->flags, ANNOTATION_MAX_BYTES, arena);
+    set_text(event, FIELD_COMMAND, process->command, NAME_MAX_BYTES, arena);
     if (process->rank_plus_one)
         event_set_number(event, FIELD_RANK, process->rank_plus_one - 1);
 }
@@ -259,6 +260,9 @@ int decoder_read(struct decoder *decoder, struct arena *arena, struct bytes fram
         decode_process(unpacked->process, arena, event);
         return DECODED_PROCESS;
     case WIRE__FRAME__BODY_GOODBYE:
+        event_set_number(event, FIELD_TIME, (int64_t)(unpacked->goodbye->ended_ns / NS_PER_US));
+        if (unpacked->goodbye->exit_status_plus_one)
+            event_set_number(event, FIELD_EXIT_STATUS, unpacked->goodbye->exit_status_plus_one - 1);
         return DECODED_GOODBYE;
     case WIRE__FRAME__BODY_HELLO:
         return fail(error, -EBADMSG, "a second hello came");

@@ -22,7 +22,7 @@ enum decoded {
     DECODED_EVENT,   /* all fields but the id and those of the process */
     DECODED_SKIP,    /* events before decoder->seq that have not come never will */
     DECODED_PROCESS, /* the fields that describe the process */
-    DECODED_GOODBYE,
+    DECODED_GOODBYE, /* its time, or 0, and maybe an exit status */
 };
 
 void decoder_deinit(struct decoder *decoder);

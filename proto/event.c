@@ -24,6 +24,14 @@ static const ProtobufCEnumValue kind_values[KIND_COUNT] = {
 };
 static const ProtobufCEnumDescriptor kinds = {.n_values = KIND_COUNT, .values = kind_values};
 
+static const ProtobufCEnumValue state_values[] = {
+    {.name = "running", .value = PROCESS_RUNNING},
+    {.name = "complete", .value = PROCESS_COMPLETE},
+    {.name = "incomplete", .value = PROCESS_INCOMPLETE},
+};
+static const ProtobufCEnumDescriptor states = {.n_values = ARRAY_LENGTH(state_values),
+                                               .values = state_values};
+
 #define MEASURE_OF(type, kind, slot) type, HOME_EVENT, .measure = {(kind), (slot)}
 #define MEASURE(kind, slot) MEASURE_OF(TYPE_INTEGER, kind, slot)
 #define LEVEL(slot) \
@@ -98,6 +106,11 @@ const struct field fields[N_FIELDS] = {
     [FIELD_RUN_NAME] = {"run_name", TYPE_TEXT, HOME_PROCESS, .unlisted = true},
     [FIELD_FRAMEWORK_VERSION] = {"framework_version", TYPE_TEXT, HOME_PROCESS, .unlisted = true},
     [FIELD_FLAGS] = {"flags", TYPE_TEXT, HOME_PROCESS, .unlisted = true},
+    [FIELD_COMMAND] = {"command", TYPE_TEXT, HOME_PROCESS, .unlisted = true},
+
+    [FIELD_STATE] = {"state", TYPE_ENUM, HOME_EVENT, .unlisted = true, .choices = &states},
+    [FIELD_EXIT_STATUS] = {"exit_status", TYPE_INTEGER, HOME_EVENT, .unlisted = true},
+    [FIELD_EVICTED] = {"evicted", TYPE_INTEGER, HOME_EVENT, .unlisted = true},
 };
 // clang-format on
 
@@ -124,14 +137,22 @@ static void add_to_list(struct error *error, bool first, const char *item)
     error_format(error, "%s%s %s", error->text, first ? "" : ",", item);
 }
 
-int field_find(const char *name, struct error *error)
+int field_among(field_set set, const char *name)
 {
-    FOR_EACH_FIELD(id, ALL_FIELDS)
+    FOR_EACH_FIELD(id, set)
         if (strcasecmp(fields[id].name, name) == 0)
             return (int)id;
+    return -1;
+}
+
+int field_find(const char *name, struct error *error)
+{
+    int found = field_among(EVENT_FIELDS, name);
+    if (found >= 0)
+        return found;
 
     error_format(error, "unknown field '%.64s'; the fields are", name);
-    FOR_EACH_FIELD(id, ALL_FIELDS)
+    FOR_EACH_FIELD(id, EVENT_FIELDS)
         add_to_list(error, id == 0, fields[id].name);
     return -EINVAL;
 }

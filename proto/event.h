@@ -31,6 +31,13 @@ static inline bool kind_is_on_request(enum event_kind kind)
     return kind >= KIND_PASS;
 }
 
+/* These numbers are stored. */
+enum process_state {
+    PROCESS_RUNNING = 0,
+    PROCESS_COMPLETE = 1,   /* all that it broadcast is stored, or counted as lost */
+    PROCESS_INCOMPLETE = 2, /* its last events may be missing */
+};
+
 enum field_type {
     TYPE_INTEGER,
     TYPE_BOOLEAN,
@@ -112,6 +119,12 @@ enum field_id {
     FIELD_RUN_NAME,
     FIELD_FRAMEWORK_VERSION,
     FIELD_FLAGS,
+    FIELD_COMMAND,
+
+    /* Only a process's row has these. Its `time` is its start, and `duration_us` its length. */
+    FIELD_STATE,
+    FIELD_EXIT_STATUS,
+    FIELD_EVICTED,
     N_FIELDS
 };
 
@@ -134,6 +147,7 @@ _Static_assert(N_FIELDS < 64, "a field_set has a bit for each field");
 
 #define FIELD_BIT(id) ((field_set)1 << (id))
 #define ALL_FIELDS (FIELD_BIT(N_FIELDS) - 1)
+#define EVENT_FIELDS (FIELD_BIT(FIELD_STATE) - 1)
 #define FOR_EACH_FIELD(id, set)                                                                 \
     for (field_set id##_left = (set), id; id##_left && (id = __builtin_ctzll(id##_left), true); \
          id##_left &= id##_left - 1)
@@ -152,7 +166,10 @@ static inline bool field_is_text(field_set id)
     return field_sets.text & FIELD_BIT(id);
 }
 
-/* Returns the id of a field, in any letter case, or -EINVAL. */
+/* Returns the id of a field, in any letter case, or -1. */
+int field_among(field_set set, const char *name);
+
+/* The same for a field of an event, or -EINVAL. */
 int field_find(const char *name, struct error *error);
 
 /* Reads the value of a field that is not text, as the command prints it. */

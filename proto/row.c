@@ -42,9 +42,8 @@ uint8_t *row_put(uint8_t *out, const struct row *row)
 
 void row_reader_start(struct row_reader *reader, const Wire__Columns *columns)
 {
-    struct error ignored;
     for (size_t i = 0; i < ROW_MAX_COLUMNS; i++)
-        reader->fields[i] = i < columns->n_names ? field_find(columns->names[i], &ignored) : -1;
+        reader->fields[i] = i < columns->n_names ? field_among(ALL_FIELDS, columns->names[i]) : -1;
     reader->valued = 0;
 }
 

@@ -7,5 +7,5 @@ string(REGEX REPLACE "(..)" "0x\\1," schema "${schema}")
 file(CONFIGURE OUTPUT schema.inc CONTENT "${schema}")
 
 add_library(storage STATIC batch.c catalog.c db.c files.c filter.c lookup.c pattern.c registry.c
-    retention.c scan.c store.c survey.c writer.c)
+    retention.c roster.c scan.c store.c survey.c writer.c)
 target_link_libraries(storage PUBLIC proto PkgConfig::SQLITE PkgConfig::PCRE2)

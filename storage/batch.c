@@ -51,6 +51,9 @@ static void store_source(struct store *store, int64_t block, const struct source
                         db_select(db, store->insert_sql[HOME_PROCESS], source->id, next_seq,
                                   source->state, source->started_us),
                         source->id, source->fragment, HOME_PROCESS);
+    if (!source->described && source->ended_us)
+        db_run(db, "UPDATE process SET ended_us = ?, exit_status = nullif(?, 0) - 1 WHERE id = ?",
+               source->ended_us, source->exit_status_plus_one, source->id);
 
     const struct part *part = &source->added;
     db_run(db,

@@ -44,6 +44,7 @@ struct source {
     unsigned holders;
 
     int64_t id, started_us, last_time_us;
+    int64_t ended_us, exit_status_plus_one; /* 0 if not known */
     enum process_state state;
     uint64_t next_seq, committed_seq;
     uint8_t *fragment;

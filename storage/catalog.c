@@ -57,9 +57,7 @@ int catalog_find_run(struct store *store, struct viewer viewer, const char *text
                     text);
     if (r < 0 || found)
         return r;
-    return fail(error, -ESRCH,
-                "no run '%.100s' is stored; `xlact query --count-by run`, or `run_name`, lists "
-                "those that are",
+    return fail(error, -ESRCH, "no run '%.100s' is stored; `xlact runs` lists those that are",
                 text);
 }
 

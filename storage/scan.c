@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "storage/batch.h"
 #include "storage/fragment.h"
+#include "storage/roster.h"
 #include "storage/survey.h"
 
 enum {
@@ -22,6 +23,7 @@ struct scan {
     uint64_t store_id;
     int group; /* the field of count_by */
     bool follow, backward;
+    bool of_processes; /* then the ids are theirs */
 
     struct id_range left; /* the ids that are still to be read */
     struct id_range span; /* those of them that `survey` holds for; empty if none */
@@ -88,7 +90,10 @@ static int read_shape(struct scan *scan, const Wire__Query *query, struct error 
         return fail(error, -EINVAL, "a cursor or a limit is out of range");
     if (query->follow && query->reverse)
         return fail(error, -EINVAL, "a query cannot follow in reverse");
+    if (query->processes && (query->follow || query->after || query->last || *query->count_by))
+        return fail(error, -EINVAL, "a list of processes can only be filtered and reversed");
 
+    scan->of_processes = query->processes;
     scan->follow = query->follow;
     scan->seeking = query->last && !query->reverse && !query->after;
     scan->backward = query->reverse || scan->seeking;
@@ -118,6 +123,8 @@ int scan_new(struct store *store, const Wire__Query *query, struct viewer viewer
         return r;
 
     scan->left = (struct id_range){query->after ? query->after->id + 1 : 1, store_last_id(store)};
+    if (scan->of_processes)
+        scan->left = roster_ids(&scan->lookup);
     scan->whole = scan->left;
     scan->span = no_ids;
     scan->known_evicted_id = query->after ? 0 : last_evicted_id(scan);
@@ -146,7 +153,7 @@ bool scan_cursor(const struct scan *scan, Wire__Cursor *cursor)
 {
     cursor->store = scan->store_id;
     cursor->id = scan->left.low - 1;
-    return !scan->backward && scan->group == NO_GROUP_FIELD;
+    return !scan->backward && !scan->of_processes && scan->group == NO_GROUP_FIELD;
 }
 
 static void load(struct scan *scan, const struct entry *entry)
@@ -335,6 +342,22 @@ static void walk_span(struct scan *scan)
     scan->paused |= monotonic_ns() > scan->deadline_ns;
 }
 
+static void walk_processes(struct scan *scan)
+{
+    sqlite3_stmt *row = roster_select(&scan->lookup, scan->left, scan->backward);
+    while (db_next(&scan->lookup.store->db, row)) {
+        const struct entry *process = roster_take(&scan->lookup, row, &scan->event);
+        if (process) {
+            load(scan, process);
+            pass_on(scan, (struct tally){0});
+        }
+        advance(scan, db_number(row, 0));
+        if (!may_go_on(scan))
+            return;
+    }
+    scan->left = no_ids;
+}
+
 static void turn_around(struct scan *scan)
 {
     scan->left = (struct id_range){MAX(scan->left.high + 1, scan->whole.low), scan->whole.high};
@@ -370,8 +393,11 @@ int scan_step(struct scan *scan, struct sink *sink, int64_t deadline_ns, struct 
         turn_around(scan);
     if (scan->follow && !scan->seeking)
         scan->left.high = store_last_id(store);
-    notice_evictions(scan);
-    while (!is_exhausted(scan) && !store->db.failure && may_go_on(scan)) {
+    if (scan->of_processes)
+        walk_processes(scan);
+    else
+        notice_evictions(scan);
+    while (!scan->of_processes && !is_exhausted(scan) && !store->db.failure && may_go_on(scan)) {
         if (is_empty(scan->span))
             plan_span(scan);
         walk_span(scan);

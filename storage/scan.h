@@ -1,7 +1,7 @@
 /*
- * The one query engine: filtered events, or totals by a field, for the daemon and for --db alike.
- * A scan keeps only its place between steps. Each step is a short read transaction, so a slow
- * reader holds nothing up, and one that follows simply finds more ids to read.
+ * The one query engine: filtered events, totals by a field, or processes, for the daemon and for
+ * --db alike. A scan keeps only its place between steps. Each step is a short read transaction, so
+ * a slow reader holds nothing up, and one that follows simply finds more ids to read.
  */
 #pragma once
 

@@ -12,10 +12,12 @@ CREATE TABLE process (
     id INTEGER PRIMARY KEY,
     next_seq INTEGER NOT NULL, -- every earlier event is stored, or counted as lost
     state INTEGER NOT NULL,    -- 0 running, 1 complete, 2 incomplete
-    started_us INTEGER NOT NULL,
+    started_us INTEGER NOT NULL, ended_us INTEGER,
+    exit_status INTEGER,       -- of the command that it launched
+    evicted INTEGER DEFAULT 0, -- how many of its events retention has taken
     producer INTEGER NOT NULL, uid INTEGER NOT NULL, pid INTEGER, rank INTEGER,
     run TEXT, run_name TEXT, host TEXT, program TEXT,
-    framework TEXT, framework_version TEXT, flags TEXT,
+    framework TEXT, framework_version TEXT, flags TEXT, command TEXT,
     UNIQUE (uid, producer)
 );
 CREATE INDEX process_by_start ON process (uid, started_us);
@@ -103,6 +105,7 @@ CREATE TRIGGER part_removed AFTER DELETE ON part BEGIN
     UPDATE account SET events = events - old.events, bytes = bytes - old.bytes,
         evicted = evicted + old.events, evicted_through = max(evicted_through, old.last_id)
     WHERE uid = old.uid;
+    UPDATE process SET evicted = evicted + old.events WHERE id = old.process;
     DELETE FROM process WHERE id = old.process AND state != 0
         AND NOT EXISTS (SELECT 1 FROM part WHERE process = old.process);
 END;
@@ -191,6 +194,6 @@ FROM events WHERE kind = 'pass';
 
 CREATE VIEW processes AS SELECT
     printf('%016x', producer) AS producer, run, run_name, host, rank, pid, uid, program, framework,
-    framework_version, flags, started_us,
+    framework_version, flags, command, started_us, ended_us, exit_status, evicted,
     CASE state WHEN 0 THEN 'running' WHEN 1 THEN 'complete' ELSE 'incomplete' END AS state
 FROM process;

@@ -16,13 +16,6 @@ enum {
     STORE_PAGE_BYTES = 4096,
 };
 
-/* These numbers are stored. */
-enum process_state {
-    PROCESS_RUNNING = 0,
-    PROCESS_COMPLETE = 1,   /* all that it broadcast is stored, or counted as lost */
-    PROCESS_INCOMPLETE = 2, /* its last events may be missing */
-};
-
 /* 0 is no limit. */
 struct store_limits {
     int64_t max_size_bytes, max_age_us;

@@ -158,6 +158,13 @@ int writer_hold(struct writer *writer, const struct event_view *description, int
     return 0;
 }
 
+void writer_note_end(struct source *source, const struct event_view *goodbye)
+{
+    source->ended_us = event_number(goodbye, FIELD_TIME);
+    if (event_has(goodbye, FIELD_EXIT_STATUS))
+        source->exit_status_plus_one = event_number(goodbye, FIELD_EXIT_STATUS) + 1;
+}
+
 void writer_release(struct writer *writer, struct source *source, enum process_state state)
 {
     if (--source->holders == 0)

@@ -34,6 +34,9 @@ int writer_hold(struct writer *writer, const struct event_view *description, int
 /* About what a process takes on disk, where indexes repeat some of its text. */
 size_t writer_description_bytes(const struct event_view *description);
 
+/* Takes the time and any exit status of `goodbye`, to be stored when the process is released. */
+void writer_note_end(struct source *source, const struct event_view *goodbye);
+
 /* `state` counts only if no other connection holds it. */
 void writer_release(struct writer *writer, struct source *source, enum process_state state);
 

@@ -1,8 +1,26 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.14)
 
-add_library(cli STATIC bookmark.c chooser.c clusters.c delivery.c doctor.c jit_level.c job.c ops.c output.c
-    output_short.c passes.c personal.c query.c reading.c reasons.c remote.c run.c run_summary.c
-    selection.c signals.c source.c status.c sync.c table.c terminal.c totals.c vacuum.c why.c)
+# The commands.
+add_library(cli STATIC
+    check.c
+    clusters.c
+    diff.c
+    doctor.c
+    ops.c
+    passes.c
+    query.c
+    report.c
+    run.c
+    runs.c
+    status.c
+    sync.c
+    vacuum.c
+    why.c)
+
+# What they are made of.
+target_sources(cli PRIVATE
+    bookmark.c chooser.c delivery.c jit_level.c job.c output.c output_short.c personal.c reading.c
+    reasons.c remote.c run_summary.c selection.c signals.c source.c table.c terminal.c totals.c)
 add_subdirectory(study)
 target_link_libraries(cli PUBLIC storage PkgConfig::JANSSON)
 

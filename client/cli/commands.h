@@ -10,6 +10,10 @@
 int command_run(int argc, char **argv);
 int command_query(int argc, char **argv);
 int command_tail(int argc, char **argv);
+int command_runs(int argc, char **argv);
+int command_report(int argc, char **argv);
+int command_diff(int argc, char **argv);
+int command_check(int argc, char **argv);
 int command_why(int argc, char **argv);
 int command_clusters(int argc, char **argv);
 int command_ops(int argc, char **argv);

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 #include "client/cli/delivery.h"
+#include "client/cli/hooks.h"
 #include "client/cli/jit_level.h"
 #include "client/cli/job.h"
 #include "client/cli/personal.h"
@@ -150,8 +151,8 @@ static void take_event(void *context, const struct event_view *event)
     } else if (!event_has(event, FIELD_ERROR)) {
         note(doctor, WELL, "hook", "%s attached", name);
     } else {
-        note(doctor, strcmp(name, "listener") == 0 ? FAULT : WARNING, "hook", "%s is missing: %s",
-             name, event_text(event, FIELD_ERROR));
+        note(doctor, hook_is_vital(name) ? FAULT : WARNING, "hook", "%s is missing: %s", name,
+             event_text(event, FIELD_ERROR));
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/wait.h>
 
 #include "base/identifier.h"
@@ -21,6 +22,7 @@ enum {
     BLIND_POLL_MS = 50, /* with no descriptor to learn of signals by */
     EXIT_CANNOT_EXECUTE = 126,
     EXIT_NOT_FOUND = 127,
+    EXIT_SIGNALLED = 128,
 };
 
 #define REST_MIN_NS (500 * NS_PER_MS)
@@ -32,6 +34,7 @@ static int announce(struct job *job, struct error *error)
     process.program = frame_text("xlact", NAME_MAX_BYTES);
     process.run = frame_text(job->id.text, NAME_MAX_BYTES);
     process.run_name = frame_text(job->name, NAME_MAX_BYTES);
+    process.command = frame_text(basename(job->command[0]), NAME_MAX_BYTES);
     Wire__Producer producer = WIRE__PRODUCER__INIT;
     producer.id = job->producer_id;
     producer.started_ns = (uint64_t)job->started_ns;
@@ -42,10 +45,19 @@ static int announce(struct job *job, struct error *error)
     return remote_ask(job->remote, &hello, error);
 }
 
+int job_exit_status(const struct job *job)
+{
+    return WIFEXITED(job->status) ? WEXITSTATUS(job->status)
+                                  : EXIT_SIGNALLED + WTERMSIG(job->status);
+}
+
 static int say_goodbye(struct job *job, struct error *error)
 {
-    uint8_t frame[16];
-    const uint8_t *end = frame_put(frame, WIRE__FRAME__BODY_GOODBYE, &frame_empty.base);
+    Wire__Goodbye goodbye = WIRE__GOODBYE__INIT;
+    goodbye.ended_ns = (uint64_t)(job->started_ns + job->elapsed_us * NS_PER_US);
+    goodbye.exit_status_plus_one = (uint32_t)job_exit_status(job) + 1;
+    uint8_t frame[32];
+    const uint8_t *end = frame_put(frame, WIRE__FRAME__BODY_GOODBYE, &goodbye.base);
     return remote_send(job->remote, (struct bytes){frame, (size_t)(end - frame)}, error);
 }
 

@@ -7,9 +7,9 @@
 #include "client/cli/remote.h"
 #include "proto/identity.h"
 
-#define JOB_NOTHING_ATTACHED                                                                  \
-    "nothing attached: the command used neither TensorFlow nor libxlact, or ran Python with " \
-    "-I, -E or -S"
+#define JOB_NOTHING_ATTACHED                                                                    \
+    "nothing attached: the command used none of TensorFlow, JAX, PyTorch and libxlact, or ran " \
+    "Python with -I, -E or -S"
 
 struct job {
     struct remote *remote;
@@ -27,6 +27,9 @@ struct job {
 
 /* Returns once the job has ended: 0 if all of its events can be queried. Leaves signals blocked. */
 int job_run(struct job *job, struct error *error);
+
+/* As a shell gives it. */
+int job_exit_status(const struct job *job);
 
 /* Becomes the command, unrecorded. */
 _Noreturn void job_execute(char **command);

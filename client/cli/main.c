@@ -5,17 +5,21 @@
 #include "base/cleanup.h"
 #include "client/cli/commands.h"
 
-#define COMMANDS(X)                                                      \
-    X(run, "     Record a command and its children as one run")          \
-    X(query, "   Show stored events, or count them by a field")          \
-    X(tail, "    Show events as they are stored")                        \
-    X(why, "     Say why functions recompiled, and what to do")          \
-    X(clusters, "Say what was clustered, what was left out, and why")    \
-    X(ops, "     Say which ops can be compiled, and for which types")    \
-    X(passes, "  Say where compile time went")                           \
-    X(doctor, "  Say why nothing is recorded, or nothing is compiled")   \
-    X(status, "  Say whether the daemon is well, and what it has lost")  \
-    X(sync, "    Wait until all that the daemon has received is stored") \
+#define COMMANDS(X)                                                            \
+    X(run, "     Record a command and its children as one run")                \
+    X(query, "   Show stored events, or count them by a field")                \
+    X(tail, "    Show events as they are stored")                              \
+    X(runs, "    List runs, with how much of each went to compiling")          \
+    X(report, "  Say whether compilation is a problem, and what to fix first") \
+    X(why, "     Say why functions recompiled, and what to do")                \
+    X(diff, "    Say what changed between two runs")                           \
+    X(check, "   Fail if a run is over a budget")                              \
+    X(clusters, "Say what was clustered, what was left out, and why")          \
+    X(ops, "     Say which ops can be compiled, and for which types")          \
+    X(passes, "  Say where compile time went")                                 \
+    X(doctor, "  Say why nothing is recorded, or nothing is compiled")         \
+    X(status, "  Say whether the daemon is well, and what it has lost")        \
+    X(sync, "    Wait until all that the daemon has received is stored")       \
     X(vacuum, "  Give disk space back")
 
 #define ENTRY(name, help) {#name, command_##name},
@@ -32,7 +36,7 @@ static const struct usage usage = {
     "A flight recorder for ML compilers.\n\nCommands:" COMMANDS(HELP),
     "Each command has its own --help. To begin:\n"
     "  xlact run -- python train.py\n"
-    "  xlact query --run last",
+    "  xlact report",
     {(const struct flag[]){SOCKET_FLAG, {0}}},
     .stops_at_argument = true};
 

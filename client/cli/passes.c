@@ -1,11 +1,8 @@
-/*
- * `xlact passes`. A pass's own time is its duration less that of the passes inside it, so own times
- * add up without counting a nested pipeline twice, whichever of the events the filters let through.
- */
+/* `xlact passes`. */
 #include <string.h>
 
 #include "base/units.h"
-#include "client/cli/table.h"
+#include "client/cli/study/pass_times.h"
 
 enum {
     USUAL_LINES = 20,
@@ -52,17 +49,6 @@ struct profile {
     bool partial; /* the filters may let a compilation through without all of its passes */
 };
 
-static void add_pass(json_t *row, const struct event_view *event)
-{
-    int64_t total_us = MAX(event_number(event, FIELD_DURATION_US), 0);
-    int64_t nested_us = MIN(MAX(event_number(event, FIELD_NESTED_US), 0), total_us);
-    table_add(row, "own_us", total_us - nested_us);
-    table_add(row, "total_us", total_us);
-    table_add(row, "runs", 1);
-    table_add(row, "changed", event_number(event, FIELD_CHANGED) != 0);
-    table_add(row, "failed", event_has(event, FIELD_ERROR));
-}
-
 static void take_event(void *context, const struct event_view *event)
 {
     struct profile *profile = context;
@@ -73,15 +59,7 @@ static void take_event(void *context, const struct event_view *event)
         return;
     }
 
-    /* It only carries the name of a dump, unless the pipeline's first check failed. */
-    if (strcmp(event_text(event, FIELD_NAME), "pipeline-start") == 0 &&
-        !event_has(event, FIELD_ERROR))
-        return;
-    table_add(process, "passes", 1);
-    add_pass(table_row(profile->passes, "row", "pass", "pipeline",
-                       event_text(event, FIELD_PIPELINE), "name", event_text(event, FIELD_NAME),
-                       NULL),
-             event);
+    table_add(process, "passes", pass_times_add(profile->passes, event));
 }
 
 static void add_all(json_t *sum, const json_t *row, const char *const *keys)

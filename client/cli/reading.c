@@ -88,6 +88,12 @@ int reading_parse(struct reading *reading, const struct usage *usage, int argc, 
     return rest;
 }
 
+void reading_default_to_last_run(struct reading *reading)
+{
+    if (!selection_is_bounded(&reading->selection))
+        reading->selection.query.run = "last";
+}
+
 void reading_open_output(struct reading *reading)
 {
     static char buffer[OUTPUT_BUFFER_BYTES];
@@ -124,17 +130,29 @@ static bool fold_row(struct sink *sink, const struct row *row)
     return true;
 }
 
-int reading_fold(struct reading *reading, struct selection *selection, unsigned kinds,
+int reading_fold_processes(struct reading *reading, const struct selection *selection,
+                           event_taker *take, void *context, struct error *error)
+{
+    Wire__Query query = selection->query;
+    query.processes = true;
+    query.after = NULL;
+    struct fold fold = {{{fold_row, source_say_notice}}, take, context};
+    return reading_ask(reading, &query, &fold.consumer, error);
+}
+
+int reading_fold(struct reading *reading, const struct selection *selection, unsigned kinds,
                  event_taker *take, void *context, struct error *error)
 {
     if (selection->wanted & FIELD_BIT(FIELD_KIND))
         return fail(error, -EINVAL, "this command chooses its kinds itself; leave out kind=");
+    struct selection narrowed;
+    selection_copy(&narrowed, selection);
     int r = 0;
     for (enum event_kind kind = 0; r == 0 && kind < KIND_COUNT; kind++)
         if (kinds & 1u << kind)
-            r = selection_add_kind(selection, WIRE__CONDITION__TEST__EQUAL, kind, error);
+            r = selection_add_kind(&narrowed, WIRE__CONDITION__TEST__EQUAL, kind, error);
     struct fold fold = {{{fold_row, source_say_notice}}, take, context};
-    return r ?: reading_ask(reading, &selection->query, &fold.consumer, error);
+    return r ?: reading_ask(reading, &narrowed.query, &fold.consumer, error);
 }
 
 int reading_end(struct reading *reading, int r, const struct error *error)

@@ -39,6 +39,9 @@ int reading_take(void *context, int flag, const char *value, struct error *error
 int reading_parse(struct reading *reading, const struct usage *usage, int argc, char **argv,
                   flag_taker *take);
 
+/* Has it read the last run, unless its filters say which processes or which time. */
+void reading_default_to_last_run(struct reading *reading);
+
 void reading_open_output(struct reading *reading);
 
 int reading_ask(struct reading *reading, const Wire__Query *query, struct consumer *consumer,
@@ -46,8 +49,13 @@ int reading_ask(struct reading *reading, const Wire__Query *query, struct consum
 
 typedef void event_taker(void *context, const struct event_view *event);
 
-/* Hands `take` the selection's events of the kinds in `kinds`, which has a bit for each. */
-int reading_fold(struct reading *reading, struct selection *selection, unsigned kinds,
+/* Hands `take` the selection's processes, as storage/roster.h gives them, the oldest first. */
+int reading_fold_processes(struct reading *reading, const struct selection *selection,
+                           event_taker *take, void *context, struct error *error);
+
+/* Hands `take` the selection's events of the kinds in `kinds`, which has a bit for each, or is 0
+ * for all. */
+int reading_fold(struct reading *reading, const struct selection *selection, unsigned kinds,
                  event_taker *take, void *context, struct error *error);
 
 /* Waits for the pager, says what went wrong if `r` is a failure, and returns the exit status. */

@@ -9,7 +9,6 @@
 
 enum {
     FLAG_RUN_NAME = FLAG_OWN,
-    EXIT_SIGNALLED = 128,
 };
 
 static const struct flag flags[] = {
@@ -47,10 +46,11 @@ static int take_flag(void *context, int flag, const char *value, struct error *e
     return 0;
 }
 
-static int end_like(int status)
+static int end_like(const struct job *job)
 {
+    int status = job->status;
     if (WIFEXITED(status))
-        return WEXITSTATUS(status);
+        return job_exit_status(job);
 
     /* The core, if any, is the job's. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
@@ -60,7 +60,7 @@ static int end_like(int status)
     signal(WTERMSIG(status), SIG_DFL);
     sigprocmask(SIG_UNBLOCK, &fatal, NULL);
     raise(WTERMSIG(status));
-    return EXIT_SIGNALLED + WTERMSIG(status);
+    return job_exit_status(job);
 }
 
 int command_run(int argc, char **argv)
@@ -77,5 +77,5 @@ int command_run(int argc, char **argv)
     if (r != 0 || !run.quiet)
         say(words.text);
     remote_deinit(&run.remote);
-    return end_like(run.job.status);
+    return end_like(&run.job);
 }

@@ -1,135 +1,107 @@
 #include "client/cli/run_summary.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/units.h"
-#include "client/cli/selection.h"
+#include "client/cli/study/run_facts.h"
+#include "client/cli/study/study.h"
 #include "client/cli/totals.h"
 
 enum {
-    NOTEWORTHY_COMPILATIONS = 3, /* of one function; two are a usual warm-up */
+    STUDIED_EVENTS_MAX = 100000, /* more would keep whoever waits for the job waiting */
 };
 
-#define APPEND(words, format, ...) error_format((words), "%s" format, (words)->text, ##__VA_ARGS__)
+#define PLAIN_NAME "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
 
-struct facts {
-    struct tally compilations, remarks;
-    int64_t dropped, incomplete;
-    int64_t most_compilations;
-    char most_compiled[NAME_BUFFER_BYTES];
+struct counts {
+    int64_t events, compilations, remarks;
 };
 
-static void note_names(struct facts *facts, const struct total *total)
+static int count_events(struct reading *reading, struct counts *counts, struct error *error)
 {
-    tally_add(&facts->compilations, total->tally);
-    if (!total->present || total->tally.count <= facts->most_compilations)
-        return;
-    facts->most_compilations = total->tally.count;
-    snprintf(facts->most_compiled, sizeof facts->most_compiled, "%s", total->value.text);
-}
-
-/* Each of many ranks compiling once is no recompilation. The totals come smallest first. */
-static void note_processes(struct facts *facts, const struct total *total)
-{
-    facts->most_compilations = total->tally.count;
-}
-
-static void note_remarks(struct facts *facts, const struct total *total)
-{
-    tally_add(&facts->remarks, total->tally);
-}
-
-static void note_losses(struct facts *facts, const struct total *total)
-{
-    facts->dropped += total->value.number * total->tally.count;
-}
-
-static const struct question {
-    const char *kind;
-    enum field_id by;
-    void (*note)(struct facts *facts, const struct total *total);
-} questions[] = {
-    {"compilation", FIELD_NAME, note_names},
-    {"compilation", FIELD_PRODUCER, note_processes},
-    {"remark", FIELD_KIND, note_remarks},
-    {"loss", FIELD_DROPPED, note_losses},
-};
-
-static int ask(struct remote *remote, const struct question *question, const char *run,
-               int64_t started_us, struct facts *facts, struct error *error)
-{
-    struct selection selection;
-    selection_init(&selection);
-    selection.query.since_us = started_us;
-    selection.query.count_by = (char *)fields[question->by].name;
-    selection.query.run = (char *)run;
-    const Wire__Condition__Test equal = WIRE__CONDITION__TEST__EQUAL;
-
+    Wire__Query query = reading->selection.query;
+    query.count_by = (char *)fields[FIELD_KIND].name;
     struct totals totals;
-    totals_init(&totals, question->by);
-    int r = question->by == FIELD_PRODUCER
-                ? selection_add(&selection, FIELD_NAME, equal, facts->most_compiled, error)
-                : 0;
-    r = r ?: selection_add(&selection, FIELD_KIND, equal, question->kind, error)
-                ?: source_ask_daemon(remote, &selection.query, &totals.consumer, error)
-                ?: totals_sort(&totals, question->by == FIELD_PRODUCER, error);
-    for (const struct total *total = totals.all; total; total = total->hh.next)
-        question->note(facts, total);
+    totals_init(&totals, FIELD_KIND);
+    int r =
+        reading_ask(reading, &query, &totals.consumer, error) ?: totals_sort(&totals, false, error);
+    for (const struct total *total = totals.all; total; total = total->hh.next) {
+        int64_t kind = total->value.number, count = total->tally.count;
+        counts->events = saturating_add(counts->events, kind == KIND_REMARK ? 0 : count);
+        counts->compilations += kind == KIND_COMPILATION ? count : 0;
+        counts->remarks += kind == KIND_REMARK ? count : 0;
+    }
     totals_deinit(&totals);
     return r;
 }
 
-static void word(const struct facts *facts, int64_t elapsed_us, struct error *words)
+/* For a run that is too large to study now: what its processes tell, and the number alone. */
+static int glance(struct reading *reading, const struct job *job, int64_t compilations,
+                  json_t **study, struct error *error)
 {
-    struct tally compilations = facts->compilations;
-    error_format(words, "%s compilation%s", say_count(compilations.count).text,
-                 plural(compilations.count));
-    if (compilations.count > 0)
-        APPEND(words, " took %s", say_duration(compilations.compile_time_us).text);
-
-    /* Compilations on several threads or processes can add up to more than the time that passed. */
-    if (compilations.compile_time_us > 0 && compilations.compile_time_us <= elapsed_us)
-        APPEND(words, " of %s (%s)", say_duration(elapsed_us).text,
-               say_share(compilations.compile_time_us, elapsed_us).text);
-    else
-        APPEND(words, " in a run of %s", say_duration(elapsed_us).text);
-
-    if (*facts->most_compiled && facts->most_compilations >= NOTEWORTHY_COMPILATIONS)
-        APPEND(words, "; %.80s compiled %s times", facts->most_compiled,
-               say_count(facts->most_compilations).text);
-    if (facts->remarks.count > 0)
-        APPEND(words, "; %s remark%s", say_count(facts->remarks.count).text,
-               plural(facts->remarks.count));
-    if (facts->dropped > 0)
-        APPEND(words, "; %s event%s LOST", say_count(facts->dropped).text, plural(facts->dropped));
-    if (facts->incomplete > 0)
-        APPEND(words, "; the record is incomplete");
+    struct run_facts facts = {0};
+    int r =
+        reading_fold_processes(reading, &reading->selection, run_facts_add_process, &facts, error);
+    AUTO(json_decref) json_t *runs = run_facts_list(&facts);
+    run_facts_finish(&facts, &reading->selection.query);
+    *study = json_pack("{soso}", "run", run_facts_sum(runs), "time_text",
+                       table_format("%s compilation%s in a run of %s", say_count(compilations).text,
+                                    plural(compilations), say_duration(job->elapsed_us).text));
+    return r;
 }
 
-int run_summary(const struct job *job, struct error *words)
+static void add_pointer(struct words *words, const json_t *study, const char *run)
 {
-    struct remote *remote = job->remote;
-    const char *run = job->id.text;
-    Wire__StatusRequest request = WIRE__STATUS_REQUEST__INIT;
-    request.run = (char *)run;
-    request.since_us = job->started_ns / NS_PER_US;
-    const Wire__Status *status;
-    int r = remote_status(remote, &request, &status, words);
+    const json_t *finding = json_array_get(json_object_get(study, "findings"), 0);
+    const char *name = table_text(finding, "name");
+    if (!finding || strcmp(table_text(study, "health"), "healthy") == 0) {
+        words_add(words, ": see `xlact report --run %.100s`", run);
+    } else if (strcmp(table_text(finding, "kind"), "recompilation") != 0) {
+        words_add(words, ". %.300s: see `xlact report --run %.100s`", table_text(finding, "text"),
+                  run);
+    } else {
+        bool typable = *name && !name[strspn(name, PLAIN_NAME)];
+        words_add(words, ". %.100s compiled %s times: see `xlact why%s%.100s`", name,
+                  say_count(table_number(finding, "times")).text, typable ? " " : "",
+                  typable ? name : "");
+    }
+}
+
+int run_summary(const struct job *job, struct error *error)
+{
+    static struct reading reading;
+    reading = (struct reading){.remote = *job->remote};
+    selection_init(&reading.selection);
+    reading.selection.query.run = (char *)job->id.text;
+    reading.selection.query.since_us = job->started_ns / NS_PER_US;
+
+    struct counts counts = {0};
+    AUTO(json_decref) json_t *study = NULL;
+    int r = count_events(&reading, &counts, error);
+    if (r == 0)
+        r = counts.events > STUDIED_EVENTS_MAX
+                ? glance(&reading, job, counts.compilations, &study, error)
+                : study_make(&reading, &reading.selection, NULL, &study, error);
+    *job->remote = reading.remote;
     if (r < 0)
         return r;
 
-    /* One of the processes is `xlact run` itself. */
-    if (status->processes <= 1 && !job->daemon_was_away) {
-        error_format(words, JOB_NOTHING_ATTACHED);
+    const json_t *run = json_object_get(study, "run");
+    struct words words = WORDS_IN(error->text);
+    if (!table_number(run, "processes") && !job->daemon_was_away) {
+        words_add(&words, JOB_NOTHING_ATTACHED);
         return 0;
     }
-    struct facts facts = {.incomplete = status->incomplete};
-    for (size_t i = 0; r == 0 && i < ARRAY_LENGTH(questions); i++)
-        r = ask(remote, &questions[i], run, request.since_us, &facts, words);
-    if (r < 0)
-        return r;
-    word(&facts, job->elapsed_us, words);
+    words_add(&words, "%s", table_text(study, "time_text"));
+    if (counts.remarks > 0)
+        words_add(&words, "; %s remark%s", say_count(counts.remarks).text, plural(counts.remarks));
+    AUTO(json_decref) json_t *doubt = run_facts_doubt(run);
+    if (doubt)
+        words_add(&words, "; %s", json_string_value(doubt));
     if (job->daemon_was_away)
-        APPEND(words, "; the daemon was away for a time, so a process killed then may be missing");
-    APPEND(words, ": see `xlact query --run %.100s`", run);
-    return facts.dropped || facts.incomplete || job->daemon_was_away;
+        words_add(&words,
+                  "; the daemon was away for a time, so a process killed then may be missing");
+    add_pointer(&words, study, job->id.text);
+    return doubt || job->daemon_was_away;
 }

@@ -31,6 +31,28 @@ void selection_copy(struct selection *copy, const struct selection *selection)
         copy->pointers[i] = &copy->conditions[i];
 }
 
+void selection_widen(struct selection *wide, const struct selection *selection)
+{
+    selection_init(wide);
+    wide->query.run = selection->query.run;
+    if (!*selection->query.run) {
+        wide->query.since_us = selection->query.since_us;
+        wide->query.until_us = selection->query.until_us;
+    }
+    for (size_t i = 0; i < selection->query.n_conditions; i++) {
+        const Wire__Condition *condition = &selection->conditions[i];
+        int field = field_among(field_sets.home[HOME_PROCESS], condition->field);
+        struct error cannot_be;
+        if (field >= 0)
+            selection_add(wide, field, condition->test, condition->value, &cannot_be);
+    }
+}
+
+bool selection_is_narrower_than_processes(const struct selection *selection)
+{
+    return *selection->query.grep || selection->tested & ~field_sets.home[HOME_PROCESS];
+}
+
 bool selection_is_bounded(const struct selection *selection)
 {
     const Wire__Query *query = &selection->query;

@@ -28,6 +28,11 @@ void selection_init(struct selection *selection);
 /* The copy can take conditions of its own. */
 void selection_copy(struct selection *copy, const struct selection *selection);
 
+/* The same processes with all of their events, and at any time if they are those of a run. */
+void selection_widen(struct selection *wide, const struct selection *selection);
+
+bool selection_is_narrower_than_processes(const struct selection *selection);
+
 /* Whether it says which processes or which time it is about. */
 bool selection_is_bounded(const struct selection *selection);
 

@@ -207,8 +207,7 @@ json_t *table_sorted(json_t *rows, const char *key)
     return sorted;
 }
 
-/* The caller frees it. */
-static char *spell(const json_t *value)
+char *table_spell(const json_t *value)
 {
     if (json_is_boolean(value))
         return strdup(json_is_true(value) ? "yes" : "no");
@@ -228,7 +227,7 @@ static char *spell(const json_t *value)
 
 size_t table_write_text(FILE *out, const json_t *value)
 {
-    AUTO(free) char *text = spell(value);
+    AUTO(free) char *text = table_spell(value);
     size_t size = text ? strlen(text) : 0;
     if (out && text)
         text_write(out, text, size, TEXT_TERMINAL);
@@ -256,7 +255,9 @@ static size_t write_cell(FILE *out, const struct column *column, const json_t *r
         return table_write_text(out, json_object_get(row, column->key));
     int64_t number = table_number(row, column->key);
     struct phrase phrase = column->type == CELL_COUNT ? say_count(number) : say_duration(number);
-    const char *text = row ? phrase.text : column->heading;
+    const char *text = !row                          ? column->heading
+                       : column->type == CELL_FIGURE ? table_text(row, column->key)
+                                                     : phrase.text;
     size_t used = text_width(text, strlen(text));
     size_t padding = column->type != CELL_TEXT && width > used ? width - used : 0;
     if (out)
@@ -296,6 +297,14 @@ static const json_t *row_at(const struct reading *reading, const json_t *rows, s
 void table_print(const struct reading *reading, const struct column *columns, const json_t *rows,
                  int64_t usual_lines)
 {
+    if (rows_shown(reading, rows, usual_lines) > 0)
+        putc('\n', reading->output.out);
+    table_print_alone(reading, columns, rows, usual_lines);
+}
+
+void table_print_alone(const struct reading *reading, const struct column *columns,
+                       const json_t *rows, int64_t usual_lines)
+{
     size_t count = rows_shown(reading, rows, usual_lines), widths[TABLE_MAX_COLUMNS] = {0};
     if (count == 0)
         return;
@@ -308,7 +317,7 @@ void table_print(const struct reading *reading, const struct column *columns, co
     }
 
     FILE *out = reading->output.out;
-    fputs(reading->output.colour ? "\n\033[1m" : "\n", out);
+    fputs(reading->output.colour ? "\033[1m" : "", out);
     write_line(out, columns, widths, NULL);
     fputs(reading->output.colour ? "\033[0m" : "", out);
     for (size_t i = 0; i < count; i++)
@@ -357,7 +366,7 @@ static void write_value(FILE *out, const json_t *value, enum text_style style)
     bool is_text = json_is_string(value) ||
                    (json_is_array(value) && !json_is_object(json_array_get(value, 0)));
     AUTO(free)
-    char *text = is_text ? spell(value) : json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
+    char *text = is_text ? table_spell(value) : json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
     if (text)
         text_write(out, text, strlen(text), json_is_number(value) ? TEXT_JSON_CODE : style);
 }

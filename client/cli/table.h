@@ -61,6 +61,7 @@ enum cell {
     CELL_TEXT, /* or an array of it */
     CELL_COUNT,
     CELL_DURATION,
+    CELL_FIGURE, /* our own text, aligned as a number is */
 };
 
 /* A table of these ends in a zeroed one. */
@@ -71,10 +72,13 @@ struct column {
 };
 
 enum {
-    TABLE_MAX_COLUMNS = 16,
+    TABLE_MAX_COLUMNS = 24,
 };
 
-/* Text, or an array of it with commas between, for a person. Returns the columns that it fills. */
+/* Text, or an array of it with commas between. The caller frees it. */
+char *table_spell(const json_t *value);
+
+/* The same, for a person. Returns the columns that it fills. */
 size_t table_write_text(FILE *out, const json_t *value);
 
 /* One line of text for a person. */
@@ -84,6 +88,10 @@ void table_say_heading(const struct reading *reading, const char *text);
 /* Aligned under a heading, as -n and -r ask; `usual_lines` unless they do. Nothing if empty. */
 void table_print(const struct reading *reading, const struct column *columns, const json_t *rows,
                  int64_t usual_lines);
+
+/* The same, with no blank line before it. */
+void table_print_alone(const struct reading *reading, const struct column *columns,
+                       const json_t *rows, int64_t usual_lines);
 
 /* Removes the sorted rows that would not be printed. Returns how many, for table_print_more(). */
 size_t table_trim(const struct reading *reading, json_t *rows, int64_t usual_lines);

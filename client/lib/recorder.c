@@ -218,12 +218,15 @@ void recorder_finish(struct recorder *recorder)
     uint64_t failed_connects = recorder->failed_connects, last_chunk = UINT64_MAX;
     int64_t since_ns = monotonic_ns();
 
+    Wire__Goodbye goodbye = WIRE__GOODBYE__INIT;
+    goodbye.ended_ns = (uint64_t)realtime_ns();
+
     hurry_sender(recorder);
     do {
         if (last_chunk == UINT64_MAX) {
             recorder_collect(recorder, INT64_MAX);
             if (!recorder->repeats.n_held &&
-                buffer_add_frame(buffer, WIRE__FRAME__BODY_GOODBYE, &frame_empty.base))
+                buffer_add_frame(buffer, WIRE__FRAME__BODY_GOODBYE, &goodbye.base))
                 last_chunk = buffer_seal(buffer);
             note_work(recorder);
         }
@@ -234,5 +237,5 @@ void recorder_finish(struct recorder *recorder)
 
     repeats_release(&recorder->repeats, INT64_MAX, count_as_dropped, buffer);
     if (recorder->settings->expected && (buffer->next_seq > 1 || recorder->heard_ns))
-        spool_write(recorder);
+        spool_write(recorder, &goodbye);
 }

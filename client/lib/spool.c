@@ -52,7 +52,7 @@ static int write_file(int directory, uint64_t producer_id, const struct iovec *s
     return -EIO;
 }
 
-void spool_write(struct recorder *recorder)
+void spool_write(struct recorder *recorder, const Wire__Goodbye *goodbye)
 {
     const struct settings *settings = recorder->settings;
     struct path path;
@@ -68,11 +68,11 @@ void spool_write(struct recorder *recorder)
     recorder_hello(recorder, true, &hello);
 
     /* The last Chunk frame accounts for every event that the file lacks. */
-    uint8_t trailer[48];
+    uint8_t trailer[64];
     Wire__Chunk chunk = WIRE__CHUNK__INIT;
     chunk.first_seq = recorder->buffer.next_seq;
     uint8_t *end = frame_put(trailer, WIRE__FRAME__BODY_CHUNK, &chunk.base);
-    end = frame_put(end, WIRE__FRAME__BODY_GOODBYE, &frame_empty.base);
+    end = frame_put(end, WIRE__FRAME__BODY_GOODBYE, &goodbye->base);
 
     struct iovec spans[1 + BUFFER_CHUNKS + 1] = {{hello.frame, hello.size}};
     size_t count = 1 + buffer_spans(&recorder->buffer, buffer_oldest(&recorder->buffer), spans + 1,

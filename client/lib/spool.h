@@ -7,4 +7,4 @@
 #include "client/lib/recorder.h"
 
 /* Needs the recorder's lock. If the events do not fit, the file holds only how many they were. */
-void spool_write(struct recorder *recorder);
+void spool_write(struct recorder *recorder, const Wire__Goodbye *goodbye);

@@ -15,7 +15,7 @@ static const struct {
      "XLA compiles for every shape, even under an input_signature with None. Pad to a few sizes "
      "(Dataset.padded_batch, bucket_by_sequence_length) and mask the padding; for a short last "
      "batch, give drop_remainder=True."},
-    {"shape", "pytorch",
+    {"shape", "torch",
      "Mark the axis with torch._dynamo.mark_dynamic(tensor, axis) before the first call, or "
      "compile "
      "with dynamic=True; if it must stay static, pad to a few sizes."},
@@ -26,7 +26,7 @@ static const struct {
      "start a carried value as an array: jnp.asarray(0.0, jnp.float32)."},
     {"dtype", "tensorflow",
      "Cast it with tf.cast before the call, or fix its dtype with an input_signature."},
-    {"dtype", "pytorch", "Convert it with .to(dtype) before the call."},
+    {"dtype", "torch", "Convert it with .to(dtype) before the call."},
     {"dtype", NULL, "Convert it to one type before the call."},
 
     {"value", "jax",
@@ -35,7 +35,7 @@ static const struct {
     {"value", "tensorflow",
      "Each Python value, and each tensor that XLA needs as a constant, is a program of its own. "
      "Pass a number as tf.constant(value); if it sets a shape, round it to a few values."},
-    {"value", "pytorch",
+    {"value", "torch",
      "Dynamo takes a Python value for a constant. Pass it as a tensor, or keep it in a buffer, or "
      "use it outside the compiled function."},
     {"value", NULL, "Pass it as data, so that it is no constant of the compiled code."},
@@ -50,7 +50,7 @@ static const struct {
     {"placement", NULL, "Move it to the same device before every call."},
 
     {"config", "jax", "Set it once, before the first call, and call the function under it always."},
-    {"config", "pytorch",
+    {"config", "torch",
      "One compilation for training and one for evaluation are normal. For more, call it under the "
      "same grad mode, autocast and defaults every time."},
     {"config", NULL, "Set it once, before the first call."},
@@ -62,7 +62,7 @@ static const struct {
      "Each tf.function has a cache of its own. Make it, or the model, once, outside the loop."},
     {"new_function", NULL, "Make the compiled function once, outside the loop, and keep it."},
 
-    {"guard", "pytorch",
+    {"guard", "torch",
      "Keep what the guard tests the same between calls, or move the code that reads it out of the "
      "compiled function. TORCH_LOGS=guards shows the line that it comes from."},
 
@@ -70,6 +70,16 @@ static const struct {
      "If the signature was the same, look for jax.clear_caches(), or a function that is lowered "
      "and compiled by hand more than once."},
     {"unknown", "", "Give the compilation a `signature` (<xlact.h>), and xlact says what changed."},
+
+    {"eager", NULL,
+     "Outside a compiled function each op compiles for every new shape. Put that code in one, or "
+     "prepare batches with NumPy."},
+    {"cache_miss", NULL,
+     "Keep what differs the same from run to run, or lift what kept the entry from being written."},
+    {"unfinished", NULL,
+     "If it ran out of memory or time, make the program smaller: a Python loop is unrolled into "
+     "it, "
+     "and a scan or a while loop is not."},
 
     {"GRAPH_BREAK", NULL,
      "Code runs eagerly between the two graphs. Rewrite the line with tensor operations "

@@ -1,5 +1,6 @@
 /* What to do about it, in the terms of the job's framework. */
 #pragma once
 
-/* `trouble` is a cause, or the name of a warning. NULL if there is nothing to say. */
+/* `trouble` is a cause, a kind of finding or the name of a warning. NULL if there is nothing to
+ * say. */
 const char *advice_for(const char *framework, const char *trouble);

@@ -22,8 +22,8 @@ struct function {
     uint64_t key;
     json_t *row, *causes, *sites, *samples;
     char *annotation; /* of its recompilations, once it has any */
-    struct tally all, again, unexplained, hits;
-    int64_t processes, most_in_a_process, failed, eager;
+    struct tally all, again, unexplained, hits, failed;
+    int64_t processes, most_in_a_process, eager;
 };
 
 /* Of a function in a process. */
@@ -125,7 +125,8 @@ bool functions_add(struct functions *functions, const struct event_view *event)
     if (event_number(event, FIELD_USED_PERSISTENT_CACHE))
         tally_add(&function->hits, one);
     function->eager += event_number(event, FIELD_EAGER) != 0;
-    function->failed += event_has(event, FIELD_ERROR);
+    if (event_has(event, FIELD_ERROR))
+        tally_add(&function->failed, one);
     table_copy(function->row, event, FIELD_BIT(FIELD_ERROR));
     note_site(function, event, again);
     keep_sample(functions, function, event);
@@ -134,15 +135,19 @@ bool functions_add(struct functions *functions, const struct event_view *event)
     return again;
 }
 
+json_t *functions_label(const json_t *about)
+{
+    const char *site = table_text(about, *table_text(about, "site") ? "site" : "definition");
+    const char *name = *table_text(about, "name") ? table_text(about, "name") : "(unnamed)";
+    return *site ? table_format("%s (%s)", name, site) : table_string(name);
+}
+
 static json_t *summarize(const struct function *function)
 {
-    const json_t *row = function->row;
-    const char *place = table_text(row, *table_text(row, "site") ? "site" : "definition");
+    AUTO(json_decref) json_t *label = functions_label(function->row);
     char buffer[SENTENCE_MAX_BYTES];
     struct words words = WORDS_IN(buffer);
-    words_add(&words, "%s", *table_text(row, "name") ? table_text(row, "name") : "(unnamed)");
-    if (*place)
-        words_add(&words, " (%s)", place);
+    words_add(&words, "%s", json_string_value(label));
     if (function->all.count == 1)
         words_add(&words, " compiled once");
     else
@@ -196,7 +201,8 @@ static json_t *finish(struct function *function)
     table_add(row, "processes", function->processes);
     table_add(row, "most_in_a_process", function->most_in_a_process);
     table_add(row, "cache_hits", function->hits.count);
-    table_add(row, "failed", function->failed);
+    table_add(row, "failed", function->failed.count);
+    table_add(row, "failed_us", function->failed.compile_time_us);
     json_object_set_new(row, "text", summarize(function));
     explain(function);
     json_object_set_new(row, "samples", function->samples);

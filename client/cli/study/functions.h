@@ -23,3 +23,6 @@ bool functions_add(struct functions *functions, const struct event_view *compila
  */
 int functions_finish(struct functions *functions, struct reading *reading, json_t **rows,
                      struct error *error);
+
+/* "attend (train.py:41)", in a new string, for any row that has a name and a place. */
+json_t *functions_label(const json_t *about);

@@ -1,0 +1,275 @@
+#include "client/cli/study/budget.h"
+
+#include <string.h>
+
+#include "base/units.h"
+#include "client/cli/job.h"
+#include "client/cli/study/comparison.h"
+#include "client/cli/study/functions.h"
+#include "client/cli/study/run_facts.h"
+#include "client/cli/study/scopes.h"
+#include "storage/filter.h"
+
+enum {
+    NAMED_OFFENDERS = 3, /* of a budget for the whole run */
+    OFFENDERS_MAX = 1000,
+};
+
+static void note_offender(struct budget *budget, const char *rule, const char *limit,
+                          const struct event_view *event)
+{
+    const char *name = event_text(event, FIELD_NAME), *site = event_text(event, FIELD_SITE);
+    json_t *row = table_find(budget->offenders, "rule", rule, "limit", limit, "name", name, "site",
+                             site, NULL);
+    if (!row && json_object_size(budget->offenders) < OFFENDERS_MAX) {
+        row = table_row(budget->offenders, "rule", rule, "limit", limit, "name", name, "site", site,
+                        NULL);
+        table_copy(row, event, FIELD_BIT(FIELD_ANNOTATION) | FIELD_BIT(FIELD_DETAIL));
+    }
+    if (row)
+        table_add(row, "count", 1);
+}
+
+/* The scope may be at any depth, so that a gate does not pass for want of an outer name. */
+static bool is_under(const char *annotation, const char *wanted)
+{
+    const struct value prefix = {.text = wanted, .length = strlen(wanted)};
+    for (struct scope_name scope; *annotation; scope_next(&annotation, &scope))
+        if (filter_has_prefix(&(struct value){.text = annotation, .length = strlen(annotation)},
+                              &prefix))
+            return true;
+    return false;
+}
+
+static bool is_after_warm_up(const struct budget *budget, const json_t *run,
+                             const struct event_view *event)
+{
+    if (budget->warm_up_us != BUDGET_UNSET)
+        return compilation_span(event).start_us >
+               saturating_add(table_number(run, "started_us"), budget->warm_up_us);
+
+    const char *text = budget->warm_up_text, *annotation = event_text(event, FIELD_ANNOTATION);
+    struct scope_name last, scope;
+    scope_next(&text, &last);
+    while (scope_next(&annotation, &scope))
+        if (scope.length == last.length && memcmp(scope.text, last.text, last.length) == 0 &&
+            scope.number > last.number)
+            return true;
+    return false;
+}
+
+static void see(struct onlooker *onlooker, const json_t *run, const struct event_view *event,
+                bool again)
+{
+    struct budget *budget = (struct budget *)onlooker;
+    if (event_number(event, FIELD_EAGER))
+        return;
+    for (size_t i = 0; i < budget->n_quiet_scopes; i++)
+        if (is_under(event_text(event, FIELD_ANNOTATION), budget->quiet_scopes[i]))
+            note_offender(budget, "none-under", budget->quiet_scopes[i], event);
+    if (budget->warm_up_text && is_after_warm_up(budget, run, event))
+        note_offender(budget, "none-after", budget->warm_up_text, event);
+}
+
+void budget_init(struct budget *budget)
+{
+    *budget = (struct budget){{see},
+                              BUDGET_UNSET,
+                              BUDGET_UNSET,
+                              BUDGET_UNSET,
+                              .warm_up_us = BUDGET_UNSET,
+                              .offenders = json_object()};
+}
+
+int budget_set_warm_up(struct budget *budget, const char *text, struct error *error)
+{
+    budget->warm_up_text = text;
+    if (parse_duration(text, &budget->warm_up_us) == 0)
+        return 0;
+    budget->warm_up_us = BUDGET_UNSET;
+    const char *rest = text;
+    struct scope_name scope;
+    if (scope_next(&rest, &scope) && scope.number >= 0 && !*rest)
+        return 0;
+    return fail(error, -EINVAL,
+                "'%.80s' is neither a time, as 30s is, nor one numbered scope, as 'step 10' is",
+                text);
+}
+
+/* Takes `text`. `about` may be NULL. */
+static json_t *breach(json_t *breaches, const char *rule, const json_t *about, json_t *text)
+{
+    json_t *row = json_pack("{ssso}", "rule", rule, "text", text);
+    json_object_set(row, "name", json_object_get(about, "name"));
+    json_object_set(row, "site",
+                    json_object_get(about, "site") ?: json_object_get(about, "definition"));
+    json_array_append_new(breaches, row);
+    return row;
+}
+
+static void add_evidence(json_t *breach, const json_t *function, bool with_name)
+{
+    const char *cause = table_text(json_array_get(json_object_get(function, "causes"), 0), "text");
+    if (with_name || *cause)
+        json_array_append_new(table_list(breach, "evidence"),
+                              table_format("%s%s%s", with_name ? table_text(function, "text") : "",
+                                           with_name && *cause ? ": " : "", cause));
+}
+
+static void judge_record(json_t *breaches, const json_t *study, const char *which,
+                         bool may_be_running)
+{
+    const json_t *run = json_object_get(study, "run");
+    AUTO(json_decref) json_t *doubt = run_facts_doubt(run);
+    const char *fault = json_string_value(doubt) ?: table_text(study, "blind");
+    if (!table_number(run, "runs"))
+        fault = "no run matches the filters";
+    else if (!table_number(run, "processes"))
+        fault = JOB_NOTHING_ATTACHED;
+    else if (!*fault && !may_be_running && strcmp(table_text(run, "state"), "running") == 0)
+        fault = "it is still running, so its record is incomplete; --running judges it so far";
+    if (*fault)
+        breach(breaches, "record", NULL, table_format("%s cannot be judged: %s", which, fault));
+}
+
+/* Takes `text`. */
+static void blame_most(json_t *breaches, const char *rule, json_t *functions, const char *key,
+                       json_t *text)
+{
+    AUTO(json_decref) json_t *sorted = table_sorted(functions, key);
+    json_t *row = NULL, *function;
+    size_t i;
+    json_array_foreach(sorted, i, function) {
+        if (table_flag(function, "eager") && strcmp(key, "compilations") == 0)
+            continue;
+        row = row ?: breach(breaches, rule, function, json_incref(text));
+        if (json_array_size(json_object_get(row, "evidence")) < NAMED_OFFENDERS)
+            add_evidence(row, function, true);
+    }
+    if (!row)
+        breach(breaches, rule, NULL, json_incref(text));
+    json_decref(text);
+}
+
+static void judge_totals(json_t *breaches, const struct budget *budget, const json_t *study)
+{
+    const json_t *run = json_object_get(study, "run");
+    json_t *functions = json_object_get(study, "functions"), *function;
+    int64_t count = table_number(run, "compilations") - table_number(run, "eager_compilations");
+    if (budget->max_compilations != BUDGET_UNSET && count > budget->max_compilations)
+        blame_most(breaches, "max-compilations", functions, "compilations",
+                   table_format("%s compilation%s, where the most allowed is %s",
+                                say_count(count).text, plural(count),
+                                say_count(budget->max_compilations).text));
+
+    int64_t time_us = table_number(run, "compile_time_us");
+    if (budget->max_compile_time_us != BUDGET_UNSET && time_us > budget->max_compile_time_us)
+        blame_most(breaches, "max-compile-time", functions, "compile_time_us",
+                   table_format("%s of compile time, where the most allowed is %s",
+                                say_duration(time_us).text,
+                                say_duration(budget->max_compile_time_us).text));
+
+    size_t i;
+    json_array_foreach(functions, i, function) {
+        int64_t again = table_number(function, "most_in_a_process") - 1;
+        if (budget->max_recompilations == BUDGET_UNSET || again <= budget->max_recompilations ||
+            table_flag(function, "eager"))
+            continue;
+        AUTO(json_decref) json_t *label = functions_label(function);
+        json_t *text = table_format("%s recompiled %s time%s, where the most allowed is %s",
+                                    json_string_value(label), say_count(again).text, plural(again),
+                                    say_count(budget->max_recompilations).text);
+        add_evidence(breach(breaches, "max-recompiles", function, text), function, false);
+    }
+}
+
+static void judge_offenders(json_t *breaches, json_t *offenders)
+{
+    const char *key;
+    json_t *offender;
+    json_object_foreach(offenders, key, offender) {
+        const char *rule = table_text(offender, "rule"), *detail = table_text(offender, "detail");
+        const char *annotation = table_text(offender, "annotation");
+        int64_t count = table_number(offender, "count");
+        AUTO(json_decref) json_t *label = functions_label(offender);
+        json_t *row = breach(breaches, rule, offender,
+                             table_format("%s compiled %s time%s %s %s", json_string_value(label),
+                                          say_count(count).text, plural(count),
+                                          rule + strlen("none-"), table_text(offender, "limit")));
+        if (*annotation || *detail)
+            json_array_append_new(table_list(row, "evidence"),
+                                  table_format("first%s%s%s%s", *annotation ? " under " : "",
+                                               annotation, *detail ? ": " : "", detail));
+    }
+}
+
+static bool is_forbidden(const struct budget *budget, const char *warning)
+{
+    int64_t number = 0;
+    struct error ignored;
+    field_parse(FIELD_WARNING, warning, &number, &ignored);
+    for (size_t i = 0; i < budget->n_forbidden; i++)
+        if (budget->forbidden[i] == number)
+            return true;
+    return budget->forbids_all;
+}
+
+static void judge_remarks(json_t *breaches, const struct budget *budget, const json_t *study)
+{
+    size_t i;
+    json_t *remark;
+    json_array_foreach(json_object_get(study, "remarks"), i, remark) {
+        if (!is_forbidden(budget, table_text(remark, "warning")))
+            continue;
+        AUTO(json_decref) json_t *label = functions_label(remark);
+        json_t *row = breach(breaches, "forbid", remark,
+                             table_format("%s: %s is forbidden", json_string_value(label),
+                                          table_text(remark, "warning")));
+        if (*table_text(remark, "debug_information"))
+            json_array_append_new(table_list(row, "evidence"),
+                                  table_format("%.200s", table_text(remark, "debug_information")));
+    }
+}
+
+/* Times are left out, since they differ from machine to machine. */
+static bool is_worse(const json_t *change)
+{
+    const json_t *before = json_object_get(change, "before"),
+                 *after = json_object_get(change, "after");
+    if (strcmp(table_text(change, "what"), "remark") == 0)
+        return !before;
+    return strcmp(table_text(change, "what"), "function") == 0 &&
+           (table_number(after, "compilations") > table_number(before, "compilations") ||
+            table_number(after, "failed") > table_number(before, "failed"));
+}
+
+static void judge_against(json_t *breaches, const json_t *study, const json_t *baseline)
+{
+    AUTO(json_decref) json_t *changes = comparison_make(baseline, study);
+    size_t i;
+    json_t *change;
+    json_array_foreach(changes, i, change) {
+        if (!is_worse(change))
+            continue;
+        json_t *row =
+            breach(breaches, "baseline", change,
+                   table_format("worse than the baseline: %s", table_text(change, "text")));
+        if (json_object_get(change, "evidence"))
+            json_array_append(table_list(row, "evidence"), json_object_get(change, "evidence"));
+    }
+}
+
+json_t *budget_judge(struct budget *budget, const json_t *study, const json_t *baseline)
+{
+    json_t *breaches = json_array();
+    AUTO(json_decref) json_t *offenders = TAKE(budget->offenders);
+    judge_record(breaches, study, "the run", budget->may_be_running);
+    judge_totals(breaches, budget, study);
+    judge_offenders(breaches, offenders);
+    judge_remarks(breaches, budget, study);
+    if (baseline) {
+        judge_record(breaches, baseline, "the baseline", false);
+        judge_against(breaches, study, baseline);
+    }
+    return breaches;
+}

@@ -1,0 +1,281 @@
+#include "client/cli/study/comparison.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "client/cli/study/functions.h"
+
+/* Times differ from run to run by themselves, so a change must be large in both ways. */
+#define NOTABLE_US INT64_C(100000)
+#define NOTABLE_RATIO 1.5
+
+/* Takes `before`, `after` and `text`. */
+static json_t *add(json_t *changes, const char *what, json_t *before, json_t *after, json_t *text)
+{
+    const char *how = !before ? "appeared" : !after ? "vanished" : "changed";
+    json_t *change = json_pack("{sssssO*sO*so}", "what", what, "change", how, "before", before,
+                               "after", after, "text", text);
+    json_decref(before);
+    json_decref(after);
+    json_array_append_new(changes, change);
+    return change;
+}
+
+static void compare_setting(json_t *changes, const char *what, const json_t *before,
+                            const json_t *after, const char *key)
+{
+    json_t *old = json_object_get(before, key), *new = json_object_get(after, key);
+    if ((!old && !new) || json_equal(old, new))
+        return;
+    AUTO(free) char *old_text = table_spell(old);
+    AUTO(free) char *new_text = table_spell(new);
+    add(changes, key, json_incref(old), json_incref(new),
+        table_format("%s: %s -> %s", what, old ? old_text : "none", new ? new_text : "none"));
+}
+
+static void compare_count(json_t *changes, const char *what, const json_t *before,
+                          const json_t *after, const char *key)
+{
+    int64_t old = table_number(before, key), new = table_number(after, key);
+    if (old != new)
+        add(changes, key, json_integer(old), json_integer(new),
+            table_format("%s: %s -> %s", what, say_count(old).text, say_count(new).text));
+}
+
+/* "cluster_12" and "fused.3" without what a compiler counted. */
+static size_t stem_length(const char *name)
+{
+    size_t length = strlen(name), stem = length;
+    while (stem > 0 && isdigit((unsigned char)name[stem - 1]))
+        stem--;
+    return stem < length && stem > 1 && strchr("_.-", name[stem - 1]) ? stem - 1 : length;
+}
+
+static int64_t line_of(const json_t *function)
+{
+    const char *colon = strrchr(table_text(function, "definition"), ':');
+    return colon ? strtoll(colon + 1, NULL, 10) : 0;
+}
+
+/* A checkout may lie elsewhere, so a file goes by its last name. */
+static json_t *key_of(const json_t *function, int looseness)
+{
+    const char *name = table_text(function, "name");
+    const char *file = basename(table_text(function, "definition"));
+    return table_format("%.*s\n%.*s", (int)(looseness > 0 ? stem_length(name) : strlen(name)), name,
+                        (int)(looseness > 1 ? 0 : strcspn(file, ":")), file);
+}
+
+static int by_line(const void *left, const void *right)
+{
+    const json_t *a = *(const json_t *const *)left, *b = *(const json_t *const *)right;
+    if (line_of(a) != line_of(b))
+        return line_of(a) > line_of(b) ? 1 : -1;
+    return strverscmp(table_text(a, "name"), table_text(b, "name"));
+}
+
+/* A new array of the user's functions, in the order of their lines. */
+static json_t *list_functions(const json_t *study)
+{
+    const json_t *functions = json_object_get(study, "functions");
+    size_t count = json_array_size(functions);
+    AUTO(free) json_t **sorted = table_allocate(count * sizeof(json_t *));
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = json_array_get(functions, i);
+    qsort(sorted, count, sizeof(json_t *), by_line);
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        if (!table_flag(sorted[i], "eager"))
+            json_array_append(list, sorted[i]);
+    return list;
+}
+
+/* Moves those that match from the two lists, where it leaves nulls, to `pairs`. */
+static void match(json_t *olds, json_t *news, int looseness, json_t *pairs)
+{
+    AUTO(json_decref) json_t *waiting = json_object();
+    for (size_t i = json_array_size(olds); i-- > 0;) {
+        AUTO(json_decref) json_t *key = key_of(json_array_get(olds, i), looseness);
+        if (json_is_object(json_array_get(olds, i)))
+            json_array_append_new(table_list(waiting, json_string_value(key)),
+                                  json_integer((json_int_t)i));
+    }
+    for (size_t i = 0; i < json_array_size(news); i++) {
+        json_t *new = json_array_get(news, i);
+        AUTO(json_decref) json_t *key = key_of(new, looseness);
+        json_t *places = json_object_get(waiting, json_string_value(key));
+        size_t count = json_array_size(places);
+        if (!json_is_object(new) || count == 0)
+            continue;
+        size_t place = (size_t)json_integer_value(json_array_get(places, count - 1));
+        json_array_remove(places, count - 1);
+        json_array_append_new(pairs, json_pack("[OO]", json_array_get(olds, place), new));
+        json_array_set(olds, place, json_null());
+        json_array_set(news, i, json_null());
+    }
+}
+
+/* A new object of how many of its recompilations had each cause. */
+static json_t *count_causes(const json_t *function)
+{
+    json_t *counts = json_object(), *cause;
+    size_t i;
+    json_array_foreach(json_object_get(function, "causes"), i, cause)
+        table_add(counts, table_text(cause, "cause"), table_number(cause, "count"));
+    return counts;
+}
+
+static json_t *figures_of(const json_t *function)
+{
+    if (!function)
+        return NULL;
+    json_t *figures = json_pack("{so}", "causes", count_causes(function));
+    static const char *const keys[] = {"compilations", "compile_time_us", "cache_hits", "failed"};
+    for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
+        table_add(figures, keys[i], table_number(function, keys[i]));
+    return figures;
+}
+
+static bool is_notable(int64_t a_us, int64_t b_us)
+{
+    return MAX(a_us, b_us) - MIN(a_us, b_us) >= NOTABLE_US &&
+           (double)MAX(a_us, b_us) >= NOTABLE_RATIO * (double)MIN(a_us, b_us);
+}
+
+static void add_if_changed(struct words *words, const char *what, int64_t old, int64_t new)
+{
+    if (old != new)
+        words_add(words, "; %s %s -> %s", what, say_count(old).text, say_count(new).text);
+}
+
+static void describe_counts(struct words *words, const json_t *old, const json_t *new)
+{
+    json_t *old_causes = json_object_get(old, "causes"),
+           *new_causes = json_object_get(new, "causes");
+    const char *cause;
+    json_t *count;
+    json_object_foreach(new_causes, cause, count)
+        add_if_changed(words, cause, table_number(old_causes, cause), json_integer_value(count));
+    json_object_foreach(old_causes, cause, count)
+        if (!json_object_get(new_causes, cause))
+            add_if_changed(words, cause, json_integer_value(count), 0);
+    add_if_changed(words, "cache hits", table_number(old, "cache_hits"),
+                   table_number(new, "cache_hits"));
+    add_if_changed(words, "failures", table_number(old, "failed"), table_number(new, "failed"));
+}
+
+/* Either may be NULL. */
+static void compare_function(json_t *changes, const json_t *before, const json_t *after)
+{
+    AUTO(json_decref) json_t *old = figures_of(before);
+    AUTO(json_decref) json_t *new = figures_of(after);
+    int64_t old_us = table_number(old, "compile_time_us"),
+            new_us = table_number(new, "compile_time_us");
+    int64_t old_count = table_number(old, "compilations"),
+            new_count = table_number(new, "compilations");
+    char counts[1024];
+    struct words words = WORDS_IN(counts);
+    describe_counts(&words, old, new);
+    if (old_count == new_count && !words.length && !is_notable(old_us, new_us))
+        return;
+
+    const json_t *function = after ?: before;
+    AUTO(json_decref) json_t *label = functions_label(function);
+    json_t *text =
+        table_format("%s%s: %s -> %s compilation%s, %s -> %s%s", json_string_value(label),
+                     !before  ? " appeared"
+                     : !after ? " vanished"
+                              : "",
+                     say_count(old_count).text, say_count(new_count).text, plural(new_count),
+                     say_duration(old_us).text, say_duration(new_us).text, counts);
+    json_t *change = add(changes, "function", TAKE(old), TAKE(new), text);
+    json_object_set(change, "name", json_object_get(function, "name"));
+    json_object_set(change, "site",
+                    json_object_get(function, "site") ?: json_object_get(function, "definition"));
+    json_object_set(change, "evidence",
+                    json_object_get(json_array_get(json_object_get(after, "causes"), 0), "text"));
+    table_add(change, "difference_us", llabs(new_us - old_us));
+}
+
+static json_t *compare_functions(const json_t *before, const json_t *after)
+{
+    AUTO(json_decref) json_t *olds = list_functions(before);
+    AUTO(json_decref) json_t *news = list_functions(after);
+    AUTO(json_decref) json_t *pairs = json_array();
+    AUTO(json_decref) json_t *changes = json_array();
+    for (int looseness = 0; looseness < 3; looseness++)
+        match(olds, news, looseness, pairs);
+    size_t i;
+    json_t *each;
+    json_array_foreach(pairs, i, each)
+        compare_function(changes, json_array_get(each, 0), json_array_get(each, 1));
+    json_array_foreach(news, i, each)
+        if (json_is_object(each))
+            compare_function(changes, NULL, each);
+    json_array_foreach(olds, i, each)
+        if (json_is_object(each))
+            compare_function(changes, each, NULL);
+    return table_sorted(changes, "difference_us");
+}
+
+static void count_remarks(json_t *rows, const json_t *study, const char *side)
+{
+    size_t i;
+    json_t *remark;
+    json_array_foreach(json_object_get(study, "remarks"), i, remark) {
+        const char *name = table_text(remark, "name");
+        AUTO(json_decref) json_t *stem = table_format("%.*s", (int)stem_length(name), name);
+        json_t *row = table_row(rows, "warning", table_text(remark, "warning"), "stem",
+                                json_string_value(stem), NULL);
+        table_add(row, side, table_number(remark, "count"));
+        json_object_set(row, "name", json_object_get(remark, "name"));
+        json_object_set(row, "site", json_object_get(remark, "site"));
+    }
+}
+
+static void compare_remarks(json_t *changes, const json_t *before, const json_t *after)
+{
+    AUTO(json_decref) json_t *rows = json_object();
+    count_remarks(rows, before, "before");
+    count_remarks(rows, after, "after");
+    const char *key;
+    json_t *row;
+    json_object_foreach(rows, key, row) {
+        int64_t old = table_number(row, "before"), new = table_number(row, "after");
+        if (old == new)
+            continue;
+        AUTO(json_decref) json_t *label = functions_label(row);
+        json_t *change =
+            add(changes, "remark", json_incref(json_object_get(row, "before")),
+                json_incref(json_object_get(row, "after")),
+                table_format("%s of %s: %s -> %s", table_text(row, "warning"),
+                             json_string_value(label), say_count(old).text, say_count(new).text));
+        static const char *const keys[] = {"warning", "name", "site"};
+        for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
+            json_object_set(change, keys[i], json_object_get(row, keys[i]));
+    }
+}
+
+json_t *comparison_make(const json_t *before, const json_t *after)
+{
+    json_t *changes = json_array();
+    const json_t *old = json_object_get(before, "run"), *new = json_object_get(after, "run");
+    compare_setting(changes, "framework", old, new, "framework");
+    compare_setting(changes, "framework version", old, new, "framework_version");
+    compare_setting(changes, "flags", old, new, "flags");
+    compare_setting(changes, "JIT level", before, after, "jit_levels");
+
+    AUTO(json_decref) json_t *functions = compare_functions(before, after);
+    json_array_extend(changes, functions);
+    compare_count(changes, "single ops that eager code compiled", old, new, "eager_compilations");
+
+    old = json_object_get(before, "clustering");
+    new = json_object_get(after, "clustering");
+    compare_count(changes, "clusters", old, new, "clusters");
+    compare_count(changes, "clustered nodes", old, new, "clustered_nodes");
+    compare_count(changes, "unclustered nodes", old, new, "unclustered_nodes");
+    compare_remarks(changes, before, after);
+    return changes;
+}

@@ -1,0 +1,235 @@
+#include "client/cli/study/findings.h"
+
+#include <string.h>
+
+#include "base/units.h"
+#include "client/cli/job.h"
+#include "client/cli/study/advice.h"
+#include "client/cli/study/functions.h"
+#include "client/cli/study/run_facts.h"
+
+enum {
+    NOTICEABLE_PERCENT = 5, /* of the wall time */
+    EAGER_CHURN = 100,      /* recompilations of single ops, past any model's set-up */
+    WARM_UP_COMPILATIONS = 2,
+};
+
+#define NOTICEABLE_US INT64_C(1000000)
+
+/* Takes `text`. */
+static json_t *add(json_t *findings, const char *kind, const json_t *about, int64_t cost_us,
+                   json_t *text)
+{
+    json_t *finding =
+        json_pack("{sssIso}", "kind", kind, "cost_us", (json_int_t)cost_us, "text", text);
+    json_object_set(finding, "name", json_object_get(about, "name"));
+    json_object_set(finding, "site",
+                    json_object_get(about, "site") ?: json_object_get(about, "definition"));
+    json_array_append_new(findings, finding);
+    return finding;
+}
+
+static void add_line(json_t *finding, const char *list, const char *text)
+{
+    if (text && *text)
+        json_array_append_new(table_list(finding, list), table_string(text));
+}
+
+static void find_recompiling(json_t *findings, const json_t *function)
+{
+    json_t *finding = add(findings, "recompilation", function, table_number(function, "lost_us"),
+                          json_incref(json_object_get(function, "text")));
+    json_object_set(finding, "times", json_object_get(function, "most_in_a_process"));
+    const json_t *causes = json_object_get(function, "causes");
+    for (size_t i = 0; i < MIN(json_array_size(causes), 3); i++)
+        add_line(finding, "evidence", table_text(json_array_get(causes, i), "text"));
+    add_line(finding, "remedy", table_text(json_object_get(function, "padding"), "text"));
+    add_line(finding, "remedy",
+             json_string_value(json_array_get(json_object_get(function, "advice"), 0)));
+}
+
+static void find_cache_misses(json_t *findings, const json_t *function, const char *who)
+{
+    json_t *finding = NULL, *miss;
+    size_t i;
+    json_array_foreach(json_object_get(function, "cache_misses"), i, miss) {
+        if (!table_flag(miss, "avoidable"))
+            continue;
+        if (!finding) {
+            finding = add(findings, "cache_miss", function, 0,
+                          table_format("%s missed the persistent cache", who));
+            add_line(finding, "remedy",
+                     advice_for(table_text(function, "framework"), "cache_miss"));
+        }
+        table_add(finding, "cost_us", table_number(miss, "compile_time_us"));
+        add_line(finding, "evidence", table_text(miss, "text"));
+    }
+}
+
+static void find_in_functions(json_t *findings, const json_t *study)
+{
+    struct tally eager = {0};
+    const json_t *worst_op = NULL;
+    size_t i;
+    json_t *function;
+    json_array_foreach(json_object_get(study, "functions"), i, function) {
+        int64_t again = table_number(function, "recompilations");
+        int64_t failed = table_number(function, "failed");
+        AUTO(json_decref) json_t *who = functions_label(function);
+        if (failed) {
+            json_t *finding =
+                add(findings, "failure", function, table_number(function, "failed_us"),
+                    table_format("%s failed to compile %s time%s", json_string_value(who),
+                                 say_count(failed).text, plural(failed)));
+            AUTO(json_decref) json_t *error = table_format("%.400s", table_text(function, "error"));
+            add_line(finding, "evidence", json_string_value(error));
+        }
+        if (table_flag(function, "eager")) {
+            tally_add(&eager, (struct tally){again, table_number(function, "lost_us")});
+            worst_op = worst_op ?: function;
+            continue;
+        }
+        if (again)
+            find_recompiling(findings, function);
+        find_cache_misses(findings, function, json_string_value(who));
+    }
+    if (eager.count >= EAGER_CHURN)
+        add_line(add(findings, "eager", worst_op, eager.compile_time_us,
+                     table_format("eager code compiled single ops again %s times, most of all %s",
+                                  say_count(eager.count).text, table_text(worst_op, "text"))),
+                 "remedy", advice_for("", "eager"));
+}
+
+static void find_unfinished(json_t *findings, const json_t *study)
+{
+    size_t i;
+    json_t *start;
+    json_array_foreach(json_object_get(study, "unfinished"), i, start) {
+        AUTO(json_decref) json_t *who = functions_label(start);
+        int64_t elapsed_us = table_number(start, "elapsed_us");
+        bool goes_on = table_flag(start, "in_progress");
+        json_t *text =
+            table_format(goes_on ? "%s is compiling now, and has been for %s"
+                                 : "%s never finished compiling: its process ended after %s",
+                         json_string_value(who), say_duration(elapsed_us).text);
+        json_t *finding =
+            add(findings, goes_on ? "in_progress" : "unfinished", start, elapsed_us, text);
+        add_line(finding, "remedy", goes_on ? NULL : advice_for("", "unfinished"));
+    }
+}
+
+/* What a remark costs is spent running, where xlact does not look. */
+static void find_in_remarks(json_t *findings, const json_t *study)
+{
+    const char *framework = table_text(json_object_get(study, "run"), "framework");
+    size_t i;
+    json_t *remark;
+    json_array_foreach(json_object_get(study, "remarks"), i, remark) {
+        const char *warning = table_text(remark, "warning");
+        const char *advice = advice_for(framework, warning);
+        if (!advice)
+            continue;
+        AUTO(json_decref) json_t *who = functions_label(remark);
+        int64_t count = table_number(remark, "count");
+        json_t *finding = add(findings, "remark", remark, 0,
+                              table_format("%s: %s, %s time%s", json_string_value(who), warning,
+                                           say_count(count).text, plural(count)));
+        AUTO(json_decref)
+        json_t *text = table_format("%.200s", table_text(remark, "debug_information"));
+        add_line(finding, "evidence", json_string_value(text));
+        add_line(finding, "remedy", advice);
+    }
+}
+
+static bool is_noticeable(int64_t time_us, const json_t *run)
+{
+    return (double)time_us * 100 >= (double)table_number(run, "wall_us") * NOTICEABLE_PERCENT;
+}
+
+/* A second compilation, as for a last batch, is no trouble until it is dear. */
+static bool is_trouble(const json_t *finding)
+{
+    const char *kind = table_text(finding, "kind");
+    if (strcmp(kind, "recompilation") == 0 && table_number(finding, "times") > WARM_UP_COMPILATIONS)
+        return true;
+    if (strcmp(kind, "recompilation") == 0 || strcmp(kind, "cache_miss") == 0)
+        return table_number(finding, "cost_us") >= NOTICEABLE_US;
+    return true;
+}
+
+static void describe_time(struct words *words, const json_t *run)
+{
+    int64_t count = table_number(run, "compilations"), wall_us = table_number(run, "wall_us");
+    int64_t compiling_us = table_number(run, "compiling_us");
+    words_add(words, "%s compilation%s", say_count(count).text, plural(count));
+    if (count > 0 && wall_us > 0)
+        words_add(words, " took %s of %s (%s)", say_duration(compiling_us).text,
+                  say_duration(wall_us).text, say_share(compiling_us, wall_us).text);
+    else
+        words_add(words, " in a run of %s", say_duration(wall_us).text);
+    int64_t sum_us = table_number(run, "compile_time_us");
+    if (sum_us - compiling_us > sum_us / 20)
+        words_add(words, ", or %s added up, as some overlap", say_duration(sum_us).text);
+}
+
+static const char *judge(const json_t *study, struct words *words)
+{
+    const json_t *run = json_object_get(study, "run");
+    int64_t avoidable_us = 0;
+    bool troubled = false, broke = false;
+    size_t i;
+    json_t *finding;
+    json_array_foreach(json_object_get(study, "findings"), i, finding) {
+        const char *kind = table_text(finding, "kind");
+        broke |= strcmp(kind, "failure") == 0 || strcmp(kind, "unfinished") == 0;
+        troubled |= is_trouble(finding);
+        if (is_trouble(finding))
+            avoidable_us = saturating_add(avoidable_us, table_number(finding, "cost_us"));
+    }
+
+    if (!table_number(run, "processes")) {
+        words_add(words, "There is no record to judge, as %s", JOB_NOTHING_ATTACHED);
+        return "unknown";
+    }
+    bool problem = broke || (avoidable_us > 0 && is_noticeable(avoidable_us, run));
+    words_add(words, problem    ? "Compilation is a problem: "
+                     : troubled ? "Compilation costs little time, but there is something to fix: "
+                                : "Compilation is healthy: ");
+    describe_time(words, run);
+    if (!troubled && table_number(run, "compiling_us") >= NOTICEABLE_US &&
+        is_noticeable(table_number(run, "compiling_us"), run))
+        words_add(words, ", all of it warm-up, which a persistent cache can shorten");
+    return problem ? "problem" : troubled ? "minor" : "healthy";
+}
+
+void findings_add(json_t *study)
+{
+    AUTO(json_decref) json_t *findings = json_array();
+    find_in_functions(findings, study);
+    find_unfinished(findings, study);
+    find_in_remarks(findings, study);
+    json_object_set_new(study, "findings", table_sorted(findings, "cost_us"));
+
+    char buffer[SENTENCE_MAX_BYTES];
+    struct words words = WORDS_IN(buffer);
+    const json_t *run = json_object_get(study, "run");
+    const char *health = judge(study, &words);
+    AUTO(json_decref) json_t *doubt = run_facts_doubt(run);
+    const char *blindness = table_text(study, "blind");
+    if ((doubt || *blindness) && strcmp(health, "healthy") == 0) {
+        health = "unknown";
+        words = WORDS_IN(buffer);
+        words_add(&words, "No trouble shows in what was recorded: ");
+        describe_time(&words, run);
+    }
+    words_add(&words, ".");
+    if (doubt || *blindness)
+        words_add(&words, " The true figures may be higher: %s.",
+                  json_string_value(doubt) ?: blindness);
+    json_object_set_new(study, "health", json_string(health));
+    json_object_set_new(study, "verdict", table_string(buffer));
+
+    words = WORDS_IN(buffer);
+    describe_time(&words, run);
+    json_object_set_new(study, "time_text", table_string(buffer));
+}

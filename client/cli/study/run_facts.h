@@ -1,0 +1,44 @@
+/*
+ * What ran, for how long, how it ended, and how much of the time it was compiling. A run lasts as
+ * long as its `xlact run`; without one, as long as any of its processes or compilations.
+ */
+#pragma once
+
+#include "client/cli/study/spans.h"
+#include "client/cli/table.h"
+
+/* Starts zeroed. */
+struct run_facts {
+    struct known_run *table;
+    struct known_run *latest; /* of the last event's process */
+    int64_t latest_process;
+};
+
+/* An event_taker for reading_fold_processes(). */
+void run_facts_add_process(void *facts, const struct event_view *process);
+
+/* The row of the event's run, as far as its processes tell; NULL if none of them was added. */
+json_t *run_facts_find(struct run_facts *facts, const struct event_view *event);
+
+/* A new array of those rows, the newest first. */
+json_t *run_facts_list(const struct run_facts *facts);
+
+void run_facts_add_compilation(struct run_facts *facts, const struct event_view *compilation);
+
+/* Completes the rows, within the query's times, and lets go of them. */
+void run_facts_finish(struct run_facts *facts, const Wire__Query *query);
+
+/* A new row for all of these, with how many `runs` they are. The first speaks for them. */
+json_t *run_facts_sum(const json_t *runs);
+
+/* A new sentence that says which run such a sum is. */
+json_t *run_facts_title(const json_t *sum);
+
+/* Why the figures of a row may be too low, in a new string; NULL if they are whole. */
+json_t *run_facts_doubt(const json_t *run);
+
+static inline struct span compilation_span(const struct event_view *compilation)
+{
+    int64_t end_us = MAX(event_number(compilation, FIELD_TIME), 0);
+    return (struct span){end_us - MAX(event_number(compilation, FIELD_COMPILE_TIME_US), 0), end_us};
+}

@@ -1,0 +1,47 @@
+#include "client/cli/study/spans.h"
+
+#include <string.h>
+
+#include "client/cli/table.h"
+
+/* They mostly come in order, so most of the merging is done here. */
+void spans_add(struct spans *spans, struct span span)
+{
+    for (; spans->length > 0; spans->length--) {
+        struct span last = spans->items[spans->length - 1];
+        if (span.start_us > last.end_us || span.end_us < last.start_us)
+            break;
+        span = (struct span){MIN(span.start_us, last.start_us), MAX(span.end_us, last.end_us)};
+    }
+    if (spans->length == spans->capacity) {
+        spans->capacity = MAX(2 * spans->capacity, 4);
+        struct span *items = table_allocate(spans->capacity * sizeof *items);
+        if (spans->length > 0)
+            memcpy(items, spans->items, spans->length * sizeof *items);
+        free(spans->items);
+        spans->items = items;
+    }
+    spans->items[spans->length++] = span;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct span *a = left, *b = right;
+    return (a->start_us > b->start_us) - (a->start_us < b->start_us);
+}
+
+int64_t spans_finish(struct spans *spans, struct span window)
+{
+    if (spans->length > 0)
+        qsort(spans->items, spans->length, sizeof *spans->items, by_start);
+    int64_t covered_us = 0, reached_us = MAX(window.start_us, 0);
+    for (size_t i = 0; i < spans->length; i++) {
+        int64_t start_us = MAX(spans->items[i].start_us, reached_us);
+        int64_t end_us = MIN(spans->items[i].end_us, window.end_us);
+        covered_us += end_us > start_us ? end_us - start_us : 0;
+        reached_us = MAX(reached_us, end_us);
+    }
+    free(spans->items);
+    *spans = (struct spans){0};
+    return covered_us;
+}

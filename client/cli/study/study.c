@@ -1,0 +1,203 @@
+#include "client/cli/study/study.h"
+
+#include <string.h>
+
+#include "client/cli/hooks.h"
+#include "client/cli/jit_level.h"
+#include "client/cli/study/findings.h"
+#include "client/cli/study/functions.h"
+#include "client/cli/study/pass_times.h"
+#include "client/cli/study/pending.h"
+#include "client/cli/study/run_facts.h"
+#include "client/cli/study/scope_tree.h"
+
+enum {
+    REMARK_GROUPS_MAX = 10000, /* past it, they are by warning alone */
+};
+
+struct student {
+    struct onlooker *onlooker;
+    struct run_facts runs;
+    struct functions functions;
+    struct scope_tree tree;
+    json_t *study, *ends, *pending, *remarks, *passes;
+};
+
+static void take_process(void *context, const struct event_view *process)
+{
+    struct student *student = context;
+    run_facts_add_process(&student->runs, process);
+    int64_t key = table_process_key(process);
+    int64_t end_us =
+        saturating_add(event_number(process, FIELD_TIME), event_number(process, FIELD_DURATION_US));
+    json_object_setn_new_nocheck(student->ends, (const char *)&key, sizeof key,
+                                 json_pack("{sIsb}", "end_us", (json_int_t)end_us, "running",
+                                           event_number(process, FIELD_STATE) == PROCESS_RUNNING));
+}
+
+static void take_compilation(struct student *student, const struct event_view *event)
+{
+    bool again = functions_add(&student->functions, event);
+    run_facts_add_compilation(&student->runs, event);
+    scope_tree_add(&student->tree, event);
+    pending_add(student->pending, event);
+    if (student->onlooker)
+        student->onlooker->see(student->onlooker, run_facts_find(&student->runs, event), event,
+                               again);
+}
+
+static void take_remark(json_t *groups, const struct event_view *event)
+{
+    char number[24];
+    snprintf(number, sizeof number, "%d", (int)event_number(event, FIELD_WARNING));
+    const char *warning = field_choice(FIELD_WARNING, event_number(event, FIELD_WARNING)) ?: number;
+    const char *name = event_text(event, FIELD_NAME), *site = event_text(event, FIELD_SITE);
+    json_t *group = table_find(groups, "warning", warning, "name", name, "site", site, NULL);
+    if (!group) {
+        bool full = json_object_size(groups) >= REMARK_GROUPS_MAX;
+        group = table_row(groups, "warning", warning, "name", full ? "(the rest)" : name, "site",
+                          full ? "" : site, NULL);
+        table_copy(group, event, FIELD_BIT(FIELD_DEBUG_INFORMATION));
+    }
+    table_add(group, "count", event_tally(event).count);
+}
+
+/* Most graphs are single ops, which say nothing of how well the model clusters. */
+static void take_clustering(json_t *sum, const struct event_view *event)
+{
+    table_add(sum, "graphs", 1);
+    if (event_number(event, FIELD_CLUSTER_COUNT) <= 0)
+        return;
+    table_add(sum, "clustered_graphs", 1);
+    table_add(sum, "clusters", event_number(event, FIELD_CLUSTER_COUNT));
+    table_add(sum, "clustered_nodes", event_number(event, FIELD_CLUSTERED_NODE_COUNT));
+    table_add(sum, "unclustered_nodes", event_number(event, FIELD_UNCLUSTERED_NODE_COUNT));
+}
+
+static void take_event(void *context, const struct event_view *event)
+{
+    struct student *student = context;
+    switch (event_number(event, FIELD_KIND)) {
+    case KIND_COMPILATION:
+        take_compilation(student, event);
+        break;
+    case KIND_COMPILATION_START:
+        pending_add(student->pending, event);
+        break;
+    case KIND_REMARK:
+        take_remark(student->remarks, event);
+        break;
+    case KIND_CLUSTERING:
+        take_clustering(json_object_get(student->study, "clustering"), event);
+        break;
+    case KIND_PASS:
+        pass_times_add(student->passes, event);
+        break;
+    default:
+        table_mention(student->study, "jit_levels", jit_level_name(event, FIELD_GENERAL_JIT_LEVEL));
+    }
+}
+
+static void take_hook(void *study, const struct event_view *hook)
+{
+    if (hook_is_vital(event_text(hook, FIELD_NAME)) && event_has(hook, FIELD_ERROR))
+        json_object_set_new(
+            study, "blind",
+            table_format("compilations went unrecorded, as %.300s", event_text(hook, FIELD_ERROR)));
+}
+
+/* Hooks are told of once, at the start, and hold whatever part of the run is asked about. */
+static int read_hooks(struct reading *reading, const struct selection *selection, json_t *study,
+                      struct error *error)
+{
+    struct selection whole;
+    selection_widen(&whole, selection);
+    return reading_fold(reading, &whole, 1u << KIND_HOOK, take_hook, study, error);
+}
+
+/* A filter that can let a start through without its end would make it look unfinished. */
+static json_t *list_unfinished(const struct student *student, const struct selection *selection)
+{
+    const field_set shared =
+        field_sets.home[HOME_PROCESS] | FIELD_BIT(FIELD_NAME) | FIELD_BIT(FIELD_ANNOTATION);
+    if (selection->query.until_us || *selection->query.grep || selection->tested & ~shared)
+        return json_array();
+
+    json_t *starts = pending_list(student->pending), *start;
+    size_t i;
+    json_array_foreach(starts, i, start) {
+        int64_t key = table_number(start, "process"), time_us = MAX(table_number(start, "time"), 0);
+        const json_t *end = json_object_getn(student->ends, (const char *)&key, sizeof key);
+        table_add(start, "elapsed_us", MAX(table_number(end, "end_us") - time_us, 0));
+        table_add(start, "started_us", time_us);
+        json_object_set_new(start, "in_progress", json_boolean(!end || table_flag(end, "running")));
+        json_object_del(start, "process");
+        json_object_del(start, "time");
+    }
+    return starts;
+}
+
+static void sum_functions(json_t *run, const json_t *functions)
+{
+    static const char *const sums[] = {"cache_hits", "failed"};
+    size_t i, m;
+    json_t *function, *miss;
+    json_array_foreach(functions, i, function) {
+        for (size_t s = 0; s < ARRAY_LENGTH(sums); s++)
+            table_add(run, sums[s], table_number(function, sums[s]));
+        json_array_foreach(json_object_get(function, "cache_misses"), m, miss)
+            table_add(run, "cache_misses", table_number(miss, "count"));
+    }
+}
+
+/* It also lets go of all that the student holds, so it runs after a failure too. */
+static int conclude(struct student *student, struct reading *reading,
+                    const struct selection *selection, struct error *error)
+{
+    json_t *study = student->study, *functions;
+    AUTO(json_decref) json_t *runs = run_facts_list(&student->runs);
+    run_facts_finish(&student->runs, &selection->query);
+    int r = functions_finish(&student->functions, reading, &functions, error);
+
+    json_object_set_new(study, "run", run_facts_sum(runs));
+    sum_functions(json_object_get(study, "run"), functions);
+    json_object_set_new(study, "functions", functions);
+    json_object_set_new(study, "annotations", scope_tree_finish(&student->tree));
+    json_object_set_new(study, "unfinished", list_unfinished(student, selection));
+    json_object_set_new(study, "remarks", table_sorted(student->remarks, "count"));
+    json_object_set_new(study, "passes", table_sorted(student->passes, "own_us"));
+    findings_add(study);
+    return r;
+}
+
+int study_make(struct reading *reading, const struct selection *given, struct onlooker *onlooker,
+               json_t **made, struct error *error)
+{
+    const unsigned kinds = 1u << KIND_COMPILATION | 1u << KIND_COMPILATION_START |
+                           1u << KIND_REMARK | 1u << KIND_CLUSTERING | 1u << KIND_PASS |
+                           1u << KIND_JIT_LEVEL;
+    AUTO(json_decref)
+    json_t *study =
+        json_pack("{snsnsnsns{}}", "verdict", "health", "run", "findings", "clustering");
+    AUTO(json_decref) json_t *ends = json_object();
+    AUTO(json_decref) json_t *pending = json_object();
+    AUTO(json_decref) json_t *remarks = json_object();
+    AUTO(json_decref) json_t *passes = json_object();
+    struct student student = {onlooker, .study = study, ends, pending, remarks, passes};
+    int r = reading_fold_processes(reading, given, take_process, &student, error);
+
+    /* Another run may become the last between one question and the next. */
+    struct selection selection;
+    selection_copy(&selection, given);
+    AUTO(json_decref) json_t *runs = run_facts_list(&student.runs);
+    if (strcasecmp(given->query.run, "last") == 0 && json_array_size(runs) > 0)
+        selection.query.run = (char *)table_text(json_array_get(runs, 0), "run");
+    r = r ?: reading_fold(reading, &selection, kinds, take_event, &student, error)
+                ?: read_hooks(reading, &selection, study, error);
+
+    struct error later_error;
+    int concluded = conclude(&student, reading, &selection, r < 0 ? &later_error : error);
+    r = r ?: concluded;
+    *made = r == 0 ? TAKE(study) : NULL;
+    return r;
+}

@@ -1,0 +1,19 @@
+/*
+ * All that there is to say of a run, or of whatever else the filters choose, worked out once in one
+ * pass. `report`, `diff`, `check` and the last line of `run` only render it. docs/report.md gives
+ * its keys.
+ */
+#pragma once
+
+#include "client/cli/table.h"
+
+/* Whoever wants more than the study, such as a timeline. */
+struct onlooker {
+    /* `run` is as run_facts_find() gives it. `again` marks a recompilation. */
+    void (*see)(struct onlooker *onlooker, const json_t *run, const struct event_view *compilation,
+                bool again);
+};
+
+/* `*study` is a new object, if it succeeds. `onlooker` may be NULL. */
+int study_make(struct reading *reading, const struct selection *selection,
+               struct onlooker *onlooker, json_t **study, struct error *error);

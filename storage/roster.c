@@ -1,0 +1,67 @@
+#include "storage/roster.h"
+
+#include "base/clock.h"
+
+#define SELECT_PROCESSES "SELECT id FROM process WHERE id BETWEEN ? AND ? ORDER BY id"
+
+enum {
+    COLUMN_STATE,
+    COLUMN_STARTED,
+    COLUMN_ENDED,
+    COLUMN_EXIT_STATUS,
+    COLUMN_EVICTED,
+    COLUMN_DROPPED,
+};
+
+struct id_range roster_ids(struct lookup *lookup)
+{
+    struct db *db = &lookup->store->db;
+    if (!*lookup->run.id.text)
+        return (struct id_range){1, db_value(db, "SELECT max(id) FROM process")};
+
+    sqlite3_stmt *row = db_select(
+        db, "SELECT min(id), max(id) FROM process WHERE uid = ? AND run = ?", lookup->run.uid);
+    if (row)
+        sqlite3_bind_text(row, 2, lookup->run.id.text, -1, SQLITE_STATIC);
+    return db_next(db, row) ? (struct id_range){db_number(row, 0), db_number(row, 1)}
+                            : (struct id_range){1, 0};
+}
+
+sqlite3_stmt *roster_select(struct lookup *lookup, struct id_range ids, bool backward)
+{
+    return db_select(&lookup->store->db, backward ? SELECT_PROCESSES " DESC" : SELECT_PROCESSES,
+                     ids.low, ids.high);
+}
+
+const struct entry *roster_take(struct lookup *lookup, sqlite3_stmt *id, struct event_view *event)
+{
+    struct db *db = &lookup->store->db;
+    struct entry *process = lookup_get(lookup, HOME_PROCESS, db_number(id, 0));
+    if (lookup_judge(lookup, process) == VERDICT_FAILS)
+        return NULL;
+
+    /* One whose end is not known lasted at least until its last event. */
+    sqlite3_stmt *row = db_select(
+        db,
+        "SELECT state, started_us,"
+        " max(started_us, CASE state WHEN 0 THEN ?2 ELSE coalesce(ended_us, max(max_us), 0) END),"
+        " exit_status, evicted, total(dropped)"
+        " FROM process p LEFT JOIN part ON process = p.id WHERE p.id = ?1",
+        process->id, realtime_us());
+    if (!db_next(db, row))
+        return NULL;
+    int64_t started_us = MAX(db_number(row, COLUMN_STARTED), 0);
+    int64_t ended_us = MAX(db_number(row, COLUMN_ENDED), started_us);
+    if (started_us > lookup->filter.until_us || ended_us < lookup->filter.since_us)
+        return NULL;
+
+    event->present &= ~field_sets.home[HOME_EVENT];
+    event_set_number(event, FIELD_STATE, db_number(row, COLUMN_STATE));
+    event_set_number(event, FIELD_TIME, started_us);
+    event_set_number(event, FIELD_DURATION_US, ended_us - started_us);
+    event_set_number(event, FIELD_EVICTED, db_number(row, COLUMN_EVICTED));
+    event_set_number(event, FIELD_DROPPED, db_number(row, COLUMN_DROPPED));
+    if (sqlite3_column_type(row, COLUMN_EXIT_STATUS) != SQLITE_NULL)
+        event_set_number(event, FIELD_EXIT_STATUS, db_number(row, COLUMN_EXIT_STATUS));
+    return process;
+}
