@@ -94,11 +94,11 @@ class _Speller:
         for number in (float, complex):
             if issubclass(kind, number):
                 return number.__repr__(value)
+        if numpy and issubclass(kind, numpy.dtype):  # which Python code cannot subclass
+            return str(value)
         module = _class_attribute(kind, "__module__")
         if numpy and type(module) is str and module.startswith(("numpy", "ml_dtypes")):
-            return (
-                str(value) if issubclass(kind, (numpy.number, numpy.bool_, numpy.dtype)) else None
-            )
+            return str(value) if issubclass(kind, (numpy.number, numpy.bool_)) else None
         return None
 
     def _container(self, value: Any, kind: type, depth: int) -> str | None:
