@@ -21,7 +21,7 @@ _ENTRIES = ("cache_miss", "_python_pjit_helper")
 _EXECUTION = "_pjit_call_impl_python"
 _LOWERING = "_resolve_and_lower"
 
-_FORWARD, _BACKWARD, _STAGED = "forward pass", "backward pass", "run from a jaxpr"
+_FORWARD, _BACKWARD = "forward pass", "backward pass"
 _TRACES = {
     "BatchTrace": "vmap",
     "JVPTrace": "jvp",
@@ -195,7 +195,9 @@ def _derived(name: str, source: str, arguments: list[Argument], steps: tuple[str
         if origin.last_differentiated:
             return origin.last_differentiated._replace(transformations=steps)
     function = origin.function or _functions.from_source(name, source)
-    return Call(function, arguments, transformations=(*steps, _STAGED))
+    # Several programs can come from one function, and their operands are not to be compared.
+    part = f"part with {sum(bool(argument.dtype) for argument in arguments)} operands"
+    return Call(function, arguments, transformations=(*steps, part))
 
 
 def _remembered(source: str, call: Call) -> Call:
@@ -263,6 +265,8 @@ class Calls:
         operands, traced = stack.variables(_LOWERING), stack.variables("lower").get("self")
         if not operands or traced is None:
             return None
+        if "infer_params" in (pmap := stack.outside("lower").variables("lower")):
+            return _pmap_by_jit(pmap, pmap["jitted_f"], operands)
         jaxpr = _open(operands["jaxpr"])
         variables = stack.variables("jit_lower")
         callee = _staged_callee(variables) if variables else self._traced.get(jaxpr)

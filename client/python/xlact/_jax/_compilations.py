@@ -7,7 +7,6 @@ and are joined by their module.
 
 from __future__ import annotations
 
-import functools
 import re
 import sys
 import threading
@@ -22,6 +21,7 @@ from . import _cache, _calls
 from ._annotations import NamedScopes, ProfilerScopes
 from ._calls import Call, Calls
 from ._functions import Function
+from ._monitoring import Listener
 from ._settings import Settings
 from ._stack import Stack, private
 
@@ -112,18 +112,14 @@ class Compilations:
         return part
 
     def listen(self) -> None:
-        listeners: tuple[tuple[str, str, Callable[..., None]], ...] = (
-            ("compilations", "register_event_time_span_listener", self._end),
-            ("starts", "register_scalar_listener", self._begin),
-            ("cache_hits", "register_event_listener", _cache.note_event),
-        )
+        # A start with no end would read as a compilation that hangs.
+        if self._listen("compilations", "event_time_span", self._end):
+            self._listen("starts", "scalar", self._begin)
+            self._listen("cache_hits", "event", _cache.note_event)
 
-        def register(feature: str, registrar: str, listener: Callable[..., None]) -> None:
-            add = getattr(sys.modules["jax.monitoring"], registrar)
-            add(self._reporter.guarded(feature, listener))
-
-        for listener in listeners:
-            self._attach(listener[0], functools.partial(register, *listener))
+    def _listen(self, feature: str, kind: str, callback: Callable[..., None]) -> bool:
+        listener = self._reporter.guarded(feature, callback)
+        return bool(self._attach(feature, lambda: Listener(kind, listener)))
 
     def _begin(self, event: str, start_s: float, fun_name: str = "", **_: object) -> None:
         # Once JAX's exit handler has run, it announces no ends.

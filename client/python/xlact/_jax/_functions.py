@@ -25,6 +25,19 @@ class Function(NamedTuple):
     transformations: tuple[str, ...] = ()  # those applied before jax.jit, the outermost first
 
 
+def _free_variables(function: FunctionType) -> dict[str, Any]:
+    cells = zip(function.__code__.co_freevars, function.__closure__ or ())
+    return {name: cell.cell_contents for name, cell in cells}
+
+
+def _lifted(layer: object) -> object:
+    """The method that Linen's `nn.jit` calls through a function of its own, if this is that."""
+    if type(layer) is not FunctionType or layer.__code__.co_name != "core_fn":
+        return None
+    variables = _free_variables(layer) if _FLAX in layer.__code__.co_filename else {}
+    return variables.get("class_fn") or variables.get("fn")
+
+
 def _layers(layer: Any) -> Iterator[Any]:
     """The callable, then what each layer calls."""
     for _ in range(_LAYERS_MAX):
@@ -36,6 +49,8 @@ def _layers(layer: Any) -> Iterator[Any]:
             layer = vars(functools.partial)["func"].__get__(layer)
         elif (wrapped := getattr_static(layer, "__wrapped__", None)) is not None:
             layer = wrapped
+        elif (method := _lifted(layer)) is not None:
+            layer = method
         elif type(call := getattr_static(kind, "__call__", None)) is FunctionType:
             layer = call
         else:
@@ -46,17 +61,15 @@ def _python_functions(given: object) -> list[FunctionType]:
     return [layer for layer in _layers(given) if type(layer) is FunctionType]
 
 
-def _free_variables(function: FunctionType) -> dict[str, Any]:
-    cells = zip(function.__code__.co_freevars, function.__closure__ or ())
-    return {name: cell.cell_contents for name, cell in cells}
-
-
 def closure(given: object) -> dict[str, Any]:
     """That of its innermost function, which is one of JAX's."""
     return _free_variables(_python_functions(given)[-1])
 
 
 def _name(given: object) -> str:
+    for layer in _layers(given):
+        if type(method := _lifted(layer)) is FunctionType:
+            return method.__qualname__.rpartition("<locals>.")[2].removesuffix(".__call__")
     for layer in _layers(given):
         kind = type(layer)
         name = layer.__name__ if kind is FunctionType else getattr_static(layer, "__name__", None)
