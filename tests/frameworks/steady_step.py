@@ -1,6 +1,6 @@
-"""Measures a steady TensorFlow step alone and under `xlact run`, and prints one line of JSON.
+"""Measures a framework's steady step alone and under `xlact run`, and prints one line of JSON.
 
-Usage: python steady_step.py XLACT [--rounds N]
+Usage: python steady_step.py XLACT [--framework jax] [--rounds N]
 
 A machine drifts by more than 1% between runs, so the jobs stay alive side by side on one CPU and
 take short turns. A ratio is the median over all turns. Each round starts fresh processes, because
@@ -9,6 +9,7 @@ one process can be luckier than another in its memory layout. `xlact run` finds 
 
 import argparse
 import contextlib
+import functools
 import json
 import os
 import random
@@ -21,9 +22,7 @@ TURNS = 150
 STEPS_A_TURN = 25
 
 
-def serve(annotated):
-    """The job: a small training step, so that any cost per call weighs heavily."""
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+def tensorflow_step():
     import tensorflow as tf
 
     weights = tf.Variable(tf.ones((64, 64)) / 64)
@@ -36,11 +35,35 @@ def serve(annotated):
         weights.assign_sub(1e-6 * tape.gradient(loss, weights))
         return loss
 
+    return functools.partial(step, batch)
+
+
+def jax_step():
+    import jax
+    import jax.numpy as jnp
+
+    weights = jnp.ones((64, 64)) / 64
+    batch = jnp.ones((32, 64))
+
+    @jax.jit
+    def step(w, x):
+        return w - 1e-6 * jax.grad(lambda w: jnp.mean(jnp.square(jnp.tanh(x @ w))))(w)
+
+    return lambda: step(weights, batch).block_until_ready()
+
+
+STEPS = {"tensorflow": tensorflow_step, "jax": jax_step}
+
+
+def serve(framework, annotated):
+    """The job: a small training step, so that any cost per call weighs heavily."""
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    step = STEPS[framework]()
     with __import__("xlact").annotate("train") if annotated else contextlib.nullcontext():
         for _ in sys.stdin:
             start_ns = time.perf_counter_ns()
             for _ in range(STEPS_A_TURN):
-                step(batch)
+                step()
             print((time.perf_counter_ns() - start_ns) / STEPS_A_TURN / 1000, flush=True)
 
 
@@ -52,8 +75,8 @@ def take_turn(job):
     return float(answer)
 
 
-def measure_round(xlact, steps_us):
-    job = [sys.executable, __file__, xlact, "--serve"]
+def measure_round(xlact, framework, steps_us):
+    job = [sys.executable, __file__, xlact, "--framework", framework, "--serve"]
     commands = {
         "alone": [*job, "plain"],
         "xlact": [xlact, "run", "--", *job, "plain"],
@@ -75,16 +98,17 @@ def measure_round(xlact, steps_us):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("xlact", help="the path of the xlact command")
+    parser.add_argument("--framework", choices=STEPS, default="tensorflow")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--serve", choices=["plain", "annotated"], help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.serve:
-        serve(options.serve == "annotated")
+        serve(options.framework, options.serve == "annotated")
         return
 
     steps_us = {}
     for _ in range(options.rounds):
-        measure_round(options.xlact, steps_us)
+        measure_round(options.xlact, options.framework, steps_us)
     result = {f"{name}_us": round(statistics.median(us), 2) for name, us in steps_us.items()}
     for key, name in (("ratio", "xlact"), ("annotated_ratio", "annotated")):
         ratios = [us / alone for us, alone in zip(steps_us[name], steps_us["alone"])]
