@@ -9,6 +9,7 @@
 # expect: {"name": "ragged", "causes": ["first", "config", "shape", "shape"]}
 # expect: {"name": "mapped", "causes": ["first", "config", "shape"]}
 # expect: {"name": "cell", "causes": ["first", "config"], "detail": "transformation"}
+# expect: {"name": "body", "causes": ["first", "config", "config"], "detail": "transformation"}
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -57,6 +58,11 @@ def mapped(x):
     return x + 1
 
 
+@jax.jit
+def body(x):
+    return x + 1
+
+
 def cell(total, x):
     return jnp.sin(total * x), None
 
@@ -89,6 +95,10 @@ for rows in (2, 3):
     jax.vmap(mapped)(np.ones((rows, 4), "float32"))
 
 jax.grad(lambda xs: jax.lax.scan(cell, np.float32(1), xs)[0])(x)
+
+body(x)
+jax.lax.map(body, x)
+jax.pmap(body)(x[:1])
 
 widened(np.ones(4))
 jax.config.update("jax_enable_x64", True)

@@ -148,8 +148,7 @@ def _pmapped(
         signature = None
     parameters = _arguments.parameters(signature, variables["args"], variables["kwargs"], static)
     arrays = _arguments.arrays(_arguments.leaf_paths(parameters, tree), avals)
-    call = _Callee(_functions.identify(function), parameters, {}).call(tree, arrays)
-    return call._replace(transformations=("pmap",))
+    return _Callee(_functions.identify(function, under="pmap"), parameters, {}).call(tree, arrays)
 
 
 def _pmap_by_itself(stack: Stack) -> Call:
@@ -196,7 +195,7 @@ def _derived(name: str, source: str, arguments: list[Argument], steps: tuple[str
             return origin.last_differentiated._replace(transformations=steps)
     function = origin.function or _functions.from_source(name, source)
     # Several programs can come from one function, and their operands are not to be compared.
-    part = f"part with {sum(bool(argument.dtype) for argument in arguments)} operands"
+    part = f"{sum(bool(argument.dtype) for argument in arguments)}-operand part"
     return Call(function, arguments, transformations=(*steps, part))
 
 
@@ -224,7 +223,8 @@ def _single_op(callers: Stack, jitted: object, operands: Variables) -> Call:
     source, steps = _source(body), _transformations(callers)
     if _BACKWARD in steps or not (bodies := _bodies(callers)):
         return _derived(source.partition(" at ")[0], source, arguments, steps)
-    return _remembered(source, Call(_functions.identify(*bodies), arguments, transformations=steps))
+    function = _functions.identify(*bodies, under=op)
+    return _remembered(source, Call(function, arguments, transformations=steps))
 
 
 def _executed(stack: Stack, operands: Variables) -> Call:
@@ -246,7 +246,7 @@ def _executed(stack: Stack, operands: Variables) -> Call:
     if call.function.eager and callers.variables("_shard_map_impl"):
         # Outside jit, it compiles each op of its function by itself, as a function with no name.
         call = call._replace(function=call.function._replace(name="shard_map"))
-    return _remembered(source, call._replace(transformations=steps + call.transformations))
+    return _remembered(source, call._replace(transformations=steps))
 
 
 class Calls:

@@ -115,7 +115,10 @@ class Compilations:
         # A start with no end would read as a compilation that hangs.
         if self._listen("compilations", "event_time_span", self._end):
             self._listen("starts", "scalar", self._begin)
-            self._listen("cache_hits", "event", _cache.note_event)
+            if not self._listen("cache_hits", "event", _cache.note_event):
+                self._writes = (
+                    None  # it would take every compilation for one that the cache refused
+                )
 
     def _listen(self, feature: str, kind: str, callback: Callable[..., None]) -> bool:
         listener = self._reporter.guarded(feature, callback)

@@ -119,14 +119,14 @@ def _first_object(function: Function) -> list[int]:
     return []
 
 
-def identify(given: object, *companions: object) -> Function:
-    """`companions` are compiled with it, as a loop's condition is with its body."""
-    function = Function(_name(given))
+def identify(given: object, *companions: object, under: str = "") -> Function:
+    """`under` takes jit's place, and compiles `companions` too, as a loop does its condition."""
+    function = Function(_name(given), transformations=(under,) if under else ())
     if layers := _python_functions(given):
         function = function._replace(
             definition=_definition(given, layers[-1].__code__),
             eager=is_jax_file(layers[-1].__code__.co_filename),
-            transformations=tuple(_transformations(layers[:-1])),
+            transformations=(*function.transformations, *_transformations(layers[:-1])),
         )
     # jit(f) and jit(grad(f)) differ by a transformation, and neither is f made again. So the first
     # object of each is number 0, and only later ones are new.
