@@ -36,7 +36,7 @@ __attribute__((cold)) static int broadcast_explained(const struct xlact_compilat
 {
     int host_errno = errno;
     struct explanation *explanation;
-    int r = explanation_new(event, &explanation);
+    int r = explanation_new(event, "compilations", &explanation);
     errno = host_errno;
     if (r == -EINVAL)
         return r;
@@ -66,6 +66,22 @@ int xlact_broadcast_compilation_sized(const struct xlact_compilation *event, siz
     struct record record;
     record_compilation(&record, event);
     return broadcast(&record, event);
+}
+
+int xlact_note_trace_sized(const struct xlact_compilation *trace, size_t size)
+{
+    struct xlact_compilation full;
+    trace = widen(trace, size, &full, sizeof full);
+    if (!trace || !trace->signature)
+        return -EINVAL;
+    int host_errno = errno;
+    struct explanation *explanation;
+    int r = explanation_new(trace, "traces", &explanation);
+    errno = host_errno;
+    if (explanation && explanation->storm.warning)
+        r = xlact_broadcast_remark(&explanation->storm);
+    free(explanation);
+    return r;
 }
 
 int xlact_broadcast_compilation_start_sized(const struct xlact_compilation_start *event,

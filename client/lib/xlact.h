@@ -36,7 +36,10 @@ enum xlact_cause {
     XLACT_CAUSE_UNKNOWN = 10
 };
 
-/* Give only what the compiler specializes on: whatever differs is taken for a cause. */
+/*
+ * Give only what the compiler specializes on: whatever differs is taken for a cause. A path in
+ * angle brackets is an input that the compiler derived, and the cause only if nothing else differs.
+ */
 struct xlact_argument {
     const char *path;     /* as the user would write it: "batch['tokens']" */
     const char *dtype;    /* NULL for what is no array */
@@ -216,6 +219,17 @@ static inline int xlact_broadcast_clustering(const struct xlact_clustering *even
 static inline int xlact_broadcast_compilation_start(const struct xlact_compilation_start *event)
 {
     return xlact_broadcast_compilation_start_sized(event, sizeof *event);
+}
+
+XLACT_API int xlact_note_trace_sized(const struct xlact_compilation *trace, size_t size);
+
+/*
+ * For a function that is traced again and again, but not compiled. The trace is followed by its
+ * signature as a compilation is, and can raise a RECOMPILE_STORM, but is no event itself.
+ */
+static inline int xlact_note_trace(const struct xlact_compilation *trace)
+{
+    return xlact_note_trace_sized(trace, sizeof *trace);
 }
 
 /*

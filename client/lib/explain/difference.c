@@ -73,15 +73,29 @@ static void compare(const struct signature *before, const struct signature *afte
     }
 }
 
+static const struct term *term_of(struct finding finding)
+{
+    return finding.after ?: finding.before;
+}
+
+static bool is_derived(struct finding finding)
+{
+    return *term_of(finding)->it.path == '<';
+}
+
 struct measure {
-    uint32_t causes, count;
+    uint32_t causes, count, derived_count;
 };
 
 static void measure_finding(void *context, struct finding finding)
 {
     struct measure *measure = context;
-    measure->causes |= 1u << finding.cause;
-    measure->count++;
+    if (is_derived(finding)) {
+        measure->derived_count++;
+    } else {
+        measure->causes |= 1u << finding.cause;
+        measure->count++;
+    }
 }
 
 uint64_t difference_distance(const struct signature *before, const struct signature *after)
@@ -91,8 +105,8 @@ uint64_t difference_distance(const struct signature *before, const struct signat
 
     /* Settings are few and shapes many: a backward pass follows the last one, not its forward. */
     uint64_t settings_differ = measure.causes >> XLACT_CAUSE_CONFIG & 1;
-    return settings_differ << 40 | (uint64_t)__builtin_popcount(measure.causes) << 32 |
-           measure.count;
+    return settings_differ << 60 | (uint64_t)__builtin_popcount(measure.causes) << 56 |
+           (uint64_t)measure.count << 28 | measure.derived_count;
 }
 
 /* The findings that go first, out of all that it is shown. */
@@ -110,14 +124,11 @@ static size_t rank_of(enum xlact_cause cause)
     return rank;
 }
 
-static const struct term *term_of(struct finding finding)
-{
-    return finding.after ?: finding.before;
-}
-
 /* A leaf that came or went says more than its container's structure, so roles keep their order. */
 static bool goes_before(struct finding a, struct finding b)
 {
+    if (is_derived(a) != is_derived(b))
+        return is_derived(b);
     if (a.cause != b.cause)
         return rank_of(a.cause) < rank_of(b.cause);
     if (term_of(a)->role != term_of(b)->role)

@@ -58,8 +58,8 @@ static void add_storm(struct explanation *explanation)
     const struct verdict *verdict = &explanation->verdict;
     const struct xlact_compilation *event = &explanation->event;
     struct words words = WORDS_IN(explanation->storm_text);
-    words_add(&words, "%d compilations took %" PRId64 " ms; the cause of %d is %s",
-              verdict->compile_count, verdict->cumulative_time_us / 1000, verdict->commonest_count,
+    words_add(&words, "%d %s took %" PRId64 " ms; the cause of %d is %s", verdict->compile_count,
+              explanation->plural, verdict->cumulative_time_us / 1000, verdict->commonest_count,
               cause_name(verdict->commonest_cause));
     if (event->detail && *event->detail)
         words_add(&words, "; in the last, %s", event->detail);
@@ -109,7 +109,8 @@ static bool is_valid(const struct xlact_compilation *event)
             outcome->cache_key_length <= (outcome->cache_key ? OUTCOME_MAX_ENTRIES : 0));
 }
 
-int explanation_new(const struct xlact_compilation *event, struct explanation **made)
+int explanation_new(const struct xlact_compilation *event, const char *plural,
+                    struct explanation **made)
 {
     *made = NULL;
     if (!is_valid(event))
@@ -118,6 +119,7 @@ int explanation_new(const struct xlact_compilation *event, struct explanation **
     if (!explanation)
         return -ENOMEM;
     explanation->event = *event;
+    explanation->plural = plural;
     Compiler__Explanation *message = &explanation->message;
     compiler__explanation__init(message);
     int r = event->signature ? add_signature(explanation, event) : 0;

@@ -38,6 +38,7 @@ class Library:
         self.flush = declare(waits, "xlact_flush", c_int, c_int)
         self.compilation = declare(waits, "xlact_broadcast_compilation_sized", *sized)
         self.start = declare(waits, "xlact_broadcast_compilation_start_sized", *sized)
+        self.trace = declare(waits, "xlact_note_trace_sized", *sized)
         self.remark = declare(waits, "xlact_broadcast_remark_sized", *sized)
         self.pass_ = declare(waits, "xlact_broadcast_pass_sized", *sized)
         self.hook = declare(waits, "xlact_broadcast_hook_sized", *sized)

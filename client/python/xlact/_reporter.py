@@ -64,6 +64,16 @@ class Reporter:
         )
         self._send(self._library.compilation, event, annotation)
 
+    def trace(self, name: str, duration_us: int, signature: Signature, *, site: str = "") -> None:
+        """Of a function that is not compiled. It shows only in a storm."""
+        event = _structs.Compilation(
+            name=encode(name),
+            compile_time_us=duration_us,
+            site=encode(site),
+            signature=ctypes.pointer(signature.struct()),
+        )
+        self._send(self._library.trace, event)
+
     def remark(
         self, warning: int, text: str, *, name: str = "", site: str = "", annotation: str = ""
     ) -> None:
