@@ -6,10 +6,12 @@
 #include <string.h>
 
 #include "client/tensorflow/callers.h"
+#include "client/tensorflow/compilations.h"
 #include "client/tensorflow/convert.h"
 #include "client/tensorflow/once.h"
 #include "client/tensorflow/passes.h"
 #include "client/tensorflow/self_check.h"
+#include "client/tensorflow/traces.h"
 
 #define SKIP_VARIABLE "XLACT_TENSORFLOW_SKIP"
 
@@ -50,6 +52,25 @@ void deliver_pass(const struct xlact_pass_event *pass)
     size_t mark = adopt_annotation();
     xlact_broadcast_pass(pass);
     xlact_annotation_pop(mark);
+}
+
+void deliver_start(const struct attempt *attempt)
+{
+    size_t mark = adopt_annotation();
+    compilation_broadcast_start(attempt);
+    xlact_annotation_pop(mark);
+}
+
+void deliver_failure(const struct attempt *attempt, const char *error)
+{
+    size_t mark = adopt_annotation();
+    compilation_broadcast_failure(attempt, error);
+    xlact_annotation_pop(mark);
+}
+
+void deliver_cluster(const struct owned_cluster *cluster)
+{
+    traces_add_cluster(cluster);
 }
 
 void deliver_registry(const struct xlact_registry_event *registry)
@@ -99,6 +120,8 @@ static void install(enum hook_id hook)
         listener_register(&listener);
     } else if (hook == HOOK_PASSES) {
         passes_metadata_offset = verdict->learned;
+    } else if (hook == HOOK_ATTEMPTS) {
+        attempts_layout.word = verdict->learned;
     }
     *verdict = symbols_divert(hooks[hook].symbols);
 }
@@ -109,7 +132,7 @@ static void attach(enum hook_id hook)
     const char *failure = verdicts[hook].failure;
     if (is_skipped(hook))
         snprintf(error, sizeof *errors, "%s; take it out of there to turn it on", failure);
-    else if (!*failure && hook == HOOK_REASONS && *errors[HOOK_LISTENER])
+    else if (!*failure && hooks[hook].needs_listener && *errors[HOOK_LISTENER])
         snprintf(error, sizeof *errors, "its facts travel with the listener's; mend that hook");
     else if (!*failure)
         install(hook);
@@ -126,6 +149,7 @@ const char *xlact_tensorflow_attach(void *(*interpreter_thread)(void), int timeo
     if (!python_thread) {
         python_thread = interpreter_thread;
         callers_init();
+        traces_init();
         check(timeout_ms);
         for (size_t hook = 0; hook < HOOKS; hook++)
             attach(hook);

@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "client/lib/xlact.h"
+#include "client/tensorflow/compilations.h"
 #include "client/tensorflow/names.h"
 #include "client/tensorflow/reasons.h"
 #include "proto/xla.pb-c.h"
@@ -33,12 +34,8 @@ static const char *text(ProtobufCBinaryData field)
 static bool broadcast_compilation(const ProtobufCMessage *base)
 {
     const Xla__Compilation *message = (const Xla__Compilation *)base;
-    const char *cluster_name = text(message->cluster_name);
-    struct name name;
-    name_of_function(&name, cluster_name);
-    xlact_broadcast_compilation(&(struct xlact_compilation){
-        .name = name.text,
-        .cluster_name = cluster_name,
+    compilation_broadcast_success((struct xlact_compilation){
+        .cluster_name = text(message->cluster_name),
         .compile_count = message->compile_count,
         .compile_time_us = message->compile_time_us,
         .cumulative_compile_time_us = message->cumulative_compile_time_us,

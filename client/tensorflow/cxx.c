@@ -1,11 +1,39 @@
 #include "client/tensorflow/cxx.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <string.h>
 
 #include "base/cleanup.h"
 
 bool (*cxx_serialize_to)(const void *message, void *bytes, int size);
+void (*cxx_name_of_type)(struct cxx_string *name, int32_t type);
+void (*cxx_operator_delete)(void *memory);
+
+/* A status is a code above two bits of flags, or a pointer that older abseils mark in bit 0. */
+const char *cxx_status_error(status_word status)
+{
+    if (status < STATUS_INLINE_LIMIT)
+        return status >> 2 ? "" : NULL;
+    const struct {
+        int32_t references, code;
+        struct cxx_string message;
+    } *error = (const void *)(status & ~(status_word)1); // NOLINT(performance-no-int-to-ptr)
+    return error->message.text;
+}
+
+/* An allocator that the job has preloaded comes before libstdc++'s. */
+void cxx_delete(const void *memory)
+{
+    void (*global)(void *memory) = dlsym(RTLD_DEFAULT, "_ZdlPv");
+    (global ?: cxx_operator_delete)((void *)memory);
+}
+
+void cxx_string_deinit(const struct cxx_string *string)
+{
+    if (string->text != string->storage)
+        cxx_delete(string->text);
+}
 
 struct cxx_string cxx_string_of(const char *text)
 {

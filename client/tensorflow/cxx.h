@@ -16,6 +16,23 @@
 
 /* An absl::Status is one word. Which word means OK depends on the version of abseil. */
 typedef uintptr_t status_word;
+#define STATUS_INLINE_LIMIT 4096 /* a larger word is a pointer */
+
+/* The message, which lasts as long as the status, or NULL for OK. */
+const char *cxx_status_error(status_word status);
+
+/* Some of tensorflow::DataType. */
+enum {
+    TYPE_FLOAT = 1,
+    TYPE_DOUBLE = 2,
+    TYPE_INT32 = 3,
+    TYPE_STRING = 7,
+    TYPE_INT64 = 9,
+    TYPE_BOOL = 10,
+    TYPE_HALF = 19,
+    TYPE_RESOURCE = 20,
+    TYPE_VARIANT = 21,
+};
 
 struct cxx_string {
     const char *text; /* ends in a NUL */
@@ -25,6 +42,12 @@ struct cxx_string {
 
 /* `const std::string &` in a mangled name. */
 #define CXX_STRING_REFERENCE "RKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+
+/* An std::string_view. */
+struct cxx_view {
+    size_t length;
+    const char *text;
+};
 
 struct cxx_vector {
     void *begin, *end, *capacity;
@@ -48,6 +71,18 @@ static inline size_t cxx_vector_bytes(const struct cxx_vector *vector)
 
 /* For a `const std::string &` parameter. It borrows `text`. */
 struct cxx_string cxx_string_of(const char *text);
+
+/* The entry that the two functions below need in their caller's table of symbols. */
+extern void (*cxx_operator_delete)(void *memory);
+#define CXX_DELETE "_ZdlPv", &cxx_operator_delete
+
+/* For what TensorFlow has returned. */
+void cxx_delete(const void *memory);
+void cxx_string_deinit(const struct cxx_string *string);
+
+/* With its entry for a table of symbols. */
+extern void (*cxx_name_of_type)(struct cxx_string *name, int32_t type);
+#define CXX_TYPE_NAME "_ZN10tensorflow14DataTypeStringB5cxx11ENS_8DataTypeE", &cxx_name_of_type
 
 typedef size_t cxx_byte_size(const void *message);
 

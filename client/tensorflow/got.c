@@ -13,7 +13,7 @@ static void *pointer_to(ElfW(Addr) address)
     return (void *)address; // NOLINT(performance-no-int-to-ptr): ELF has addresses as integers
 }
 
-static ElfW(Xword) dynamic_value(const struct link_map *library, int64_t tag)
+uint64_t got_dynamic_value(const struct link_map *library, int64_t tag)
 {
     for (const ElfW(Dyn) *entry = library->l_ld; entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == tag)
@@ -24,7 +24,7 @@ static ElfW(Xword) dynamic_value(const struct link_map *library, int64_t tag)
 /* The loader relocates these addresses only where the dynamic section is writable. */
 const void *got_dynamic_table(const struct link_map *library, int64_t tag)
 {
-    ElfW(Addr) address = dynamic_value(library, tag);
+    ElfW(Addr) address = got_dynamic_value(library, tag);
     return pointer_to(address && address < library->l_addr ? address + library->l_addr : address);
 }
 
@@ -58,7 +58,7 @@ static void **search(const struct link_map *library, int64_t table_tag, int64_t 
                      size_t first, uint32_t symbol)
 {
     const ElfW(Rela) *relocations = got_dynamic_table(library, table_tag);
-    size_t count = dynamic_value(library, size_tag) / sizeof *relocations;
+    size_t count = got_dynamic_value(library, size_tag) / sizeof *relocations;
     for (size_t i = first; relocations && i < count; i++)
         if (ELF64_R_SYM(relocations[i].r_info) == symbol && relocations[i].r_addend == 0)
             return pointer_to(library->l_addr + relocations[i].r_offset);
@@ -101,9 +101,9 @@ int got_find(const struct link_map *library, const char *name, const void *funct
     uint32_t symbol = symbol_index(library, name);
     if (!symbol)
         return -ENOENT;
-    *slot =
-        search(library, DT_JMPREL, DT_PLTRELSZ, 0, symbol)
-            ?: search(library, DT_RELA, DT_RELASZ, dynamic_value(library, DT_RELACOUNT), symbol);
+    *slot = search(library, DT_JMPREL, DT_PLTRELSZ, 0, symbol)
+                ?: search(library, DT_RELA, DT_RELASZ, got_dynamic_value(library, DT_RELACOUNT),
+                          symbol);
     if (!*slot)
         return -ENOENT;
 

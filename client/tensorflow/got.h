@@ -8,6 +8,9 @@
 
 struct link_map;
 
+/* What the dynamic section holds under `tag`, or 0. */
+uint64_t got_dynamic_value(const struct link_map *library, int64_t tag);
+
 /* The table that the dynamic section names by `tag`, or NULL. */
 const void *got_dynamic_table(const struct link_map *library, int64_t tag);
 

@@ -11,5 +11,7 @@ const struct hook hooks[HOOKS] = {
     [HOOK_PASSES] = {"passes", passes_symbols},
     [HOOK_REGISTRY] = {"registry", registry_symbols},
     [HOOK_JIT_LEVEL] = {"jit_level", jit_level_symbols},
-    [HOOK_REASONS] = {"reasons", reasons_symbols},
+    [HOOK_REASONS] = {"reasons", reasons_symbols, .needs_listener = true},
+    [HOOK_ATTEMPTS] = {"attempts", attempts_symbols, .needs_listener = true},
+    [HOOK_OWNERS] = {"owners", owners_symbols, .needs_listener = true},
 };

@@ -2,22 +2,13 @@
 
 #include "base/cleanup.h"
 #include "client/tensorflow/devices.h"
+#include "client/tensorflow/graph_options.h"
 #include "client/tensorflow/hooks.h"
 #include "client/tensorflow/once.h"
 #include "client/tensorflow/tensorflow.pb-c.h"
 
 enum {
     LEVELS = XLACT_JIT_ON_2 - XLACT_JIT_OFF + 1,
-};
-
-/* The beginnings of a GraphOptimizationPassOptions and of its SessionOptions. */
-struct graph_options {
-    struct cxx_string session_handle;
-    const struct {
-        void *environment;
-        struct cxx_string target;
-        char config[];
-    } * session;
 };
 
 struct levels {

@@ -1,6 +1,5 @@
 #include "client/tensorflow/names.h"
 
-#include <stdbool.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -60,6 +59,22 @@ static void set_function(struct name *name, struct span span)
 void name_of_function(struct name *name, const char *cluster_name)
 {
     set_function(name, (struct span){cluster_name, strchr(cluster_name, '\0')});
+}
+
+bool name_is_traced(const char *function)
+{
+    return unwrap(&(struct span){function, strchr(function, '\0')});
+}
+
+/* __wrapped__ConcatV2_N_2_device_/job:localhost/... */
+bool name_of_eager_op(struct name *name, const char *function)
+{
+    static const char prefix[] = "__wrapped__";
+    if (strncmp(function, prefix, strlen(prefix)) != 0)
+        return false;
+    const char *op = function + strlen(prefix);
+    set(name, (struct span){op, strchrnul(op + (*op == '_'), '_')});
+    return true;
 }
 
 /* The word before a bracket that follows `lead`. Empty unless `lead` occurs exactly once. */

@@ -1,6 +1,5 @@
 #include "client/tensorflow/registry.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -12,9 +11,6 @@
 
 enum {
     TYPES_MAX = 100, /* the numbers from there on are references to a type */
-    TYPE_STRING = 7,
-    TYPE_RESOURCE = 20,
-    TYPE_VARIANT = 21,
 };
 
 static status_word *(*report_clustering)(status_word *result, void *pass, const void *options);
@@ -24,9 +20,7 @@ static void (*list_kernels)(struct cxx_vector *pointers, const struct cxx_string
                             bool with_compilation_only);
 static const struct cxx_set *(*constant_inputs_of)(const struct cxx_string *op);
 static bool (*is_metadata_op)(const struct cxx_string *op);
-static void (*name_of_type)(struct cxx_string *name, int32_t type);
 static cxx_byte_size *kernel_bytes;
-static void (*operator_delete)(void *memory);
 
 /* All that is read lives in the arena. When that is full, lists come out empty. */
 struct reader {
@@ -54,18 +48,10 @@ static const char *copy(struct reader *reader, const char *text)
     return memory ? memcpy(memory, text, size) : "";
 }
 
-/* An allocator that the job has preloaded comes before libstdc++'s. */
-static void release(const void *memory)
-{
-    void (*global)(void *memory) = dlsym(RTLD_DEFAULT, "_ZdlPv");
-    (global ?: operator_delete)((void *)memory);
-}
-
 static const char *take_string(struct reader *reader, const struct cxx_string *string)
 {
     const char *text = copy(reader, string->text);
-    if (string->text != string->storage)
-        release(string->text);
+    cxx_string_deinit(string);
     return text;
 }
 
@@ -90,7 +76,7 @@ static struct xlact_names read_names(struct reader *reader, void (*list)(struct 
     const char **names = make_array(reader, &length, sizeof *names);
     for (size_t i = 0; i < length; i++)
         names[i] = take_string(reader, &strings[i]);
-    release(strings);
+    cxx_delete(strings);
     sort_by_name(names, length, sizeof *names);
     return (struct xlact_names){names, length};
 }
@@ -106,7 +92,7 @@ static struct xlact_names name_types(struct reader *reader, const bool is_member
             continue;
         if (!reader->type_names[type]) {
             struct cxx_string name;
-            name_of_type(&name, (int32_t)type);
+            cxx_name_of_type(&name, (int32_t)type);
             reader->type_names[type] = take_string(reader, &name);
         }
         names[i++] = reader->type_names[type];
@@ -201,8 +187,8 @@ static struct xlact_backend_entry read_backend(struct reader *reader, const char
         struct xlact_kernel_entry entry = {.backend = name, .compilation_only = !is_runnable};
         add_kernel(reader, *kernel, entry, types);
     }
-    release(all.begin);
-    release(runnable.begin);
+    cxx_delete(all.begin);
+    cxx_delete(runnable.begin);
     types[TYPE_STRING] = types[TYPE_RESOURCE] = types[TYPE_VARIANT] = false;
     return (struct xlact_backend_entry){name, name_types(reader, types)};
 }
@@ -265,9 +251,9 @@ struct symbol registry_symbols[] = {
     {REGISTRY "13DeviceKernelsE" CXX_STRING_REFERENCE "b", &list_kernels},
     {REGISTRY "32CompileTimeConstantInputArgNamesE" CXX_STRING_REFERENCE, &constant_inputs_of},
     {REGISTRY "12IsMetadataOpE" CXX_STRING_REFERENCE, &is_metadata_op},
-    {"_ZN10tensorflow14DataTypeStringB5cxx11ENS_8DataTypeE", &name_of_type},
+    {CXX_TYPE_NAME},
     {"_ZNK10tensorflow9KernelDef12ByteSizeLongEv", &kernel_bytes},
-    {"_ZdlPv", &operator_delete},
+    {CXX_DELETE},
     {DEVICE_LOOK_UP},
     {CXX_SERIALIZE},
     {0},

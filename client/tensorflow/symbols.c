@@ -2,9 +2,26 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "client/tensorflow/got.h"
+
+enum {
+    NAME_BYTES = 512,
+};
+
+static void fill_in_abseil(char *name, const struct link_map *library)
+{
+    char *blank = strstr(name, SYMBOL_ABSEIL);
+    const char *found =
+        blank ? memmem(got_dynamic_table(library, DT_STRTAB), got_dynamic_value(library, DT_STRSZ),
+                       SYMBOL_ABSEIL, strcspn(SYMBOL_ABSEIL, "#"))
+              : NULL;
+    if (found)
+        memcpy(blank, found, strnlen(found, strlen(SYMBOL_ABSEIL)));
+}
 
 struct verdict symbols_resolve(struct symbol *table, void *library)
 {
@@ -12,16 +29,19 @@ struct verdict symbols_resolve(struct symbol *table, void *library)
     if (dlinfo(library, RTLD_DI_LINKMAP, &map) != 0)
         return verdict_failure("its library cannot be inspected");
     for (struct symbol *symbol = table; symbol->name; symbol++) {
-        void *address = dlsym(library, symbol->name);
+        char name[NAME_BYTES];
+        snprintf(name, sizeof name, "%s", symbol->name);
+        fill_in_abseil(name, map);
+        void *address = dlsym(library, name);
         if (!address)
-            return verdict_failure("it lacks %.120s", symbol->name);
+            return verdict_failure("it lacks %.120s", name);
         memcpy(symbol->variable, &address, sizeof address);
 
-        int r = symbol->wrapper ? got_find(map, symbol->name, address, &symbol->slot) : 0;
+        int r = symbol->wrapper ? got_find(map, name, address, &symbol->slot) : 0;
         if (r < 0)
             return verdict_failure(r == -EBUSY ? "another library has replaced its %.120s"
                                                : "it has inlined %.120s",
-                                   symbol->name);
+                                   name);
     }
     return (struct verdict){0};
 }

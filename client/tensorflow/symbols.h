@@ -6,6 +6,9 @@
 
 #include "client/tensorflow/verdict.h"
 
+/* In a name: abseil's namespace, whose date each build has for itself. */
+#define SYMBOL_ABSEIL "4absl12lts_########"
+
 struct symbol {
     const char *name;
     void *variable; /* the pointer that gets its address */

@@ -11,7 +11,8 @@ from harness import SANITIZERS, TIMEOUT_S
 
 HERE = Path(__file__).parent
 PYTHON = os.environ.get("XLACT_TEST_PYTHON") or sys.executable
-HOOKS = ("listener", "passes", "registry", "jit_level", "reasons")
+HOOKS = ("listener", "passes", "registry", "jit_level", "reasons", "attempts", "owners")
+FEATURES = ("traces", "trace_time", "gradients")  # of the adapter in Python
 
 # Makes TensorFlow log a line for each event that it broadcasts.
 ORACLE_ENVIRONMENT = {
@@ -34,7 +35,9 @@ def logged_counts(stderr):
 def stored_counts(events):
     counts = {"clustering": 0, "compilation": 0, "remark": 0}
     for event in events:
-        counts[event["kind"]] = counts.get(event["kind"], 0) + event.get("count", 1)
+        # TensorFlow knows nothing of storms, and logs no failure.
+        if "error" not in event and event.get("warning") != "RECOMPILE_STORM":
+            counts[event["kind"]] = counts.get(event["kind"], 0) + event.get("count", 1)
     return counts
 
 
@@ -43,8 +46,8 @@ def annotations(events):
 
 
 def hook_errors(daemon):
-    """Of a single process."""
-    events = daemon.events("--kind", "hook")
+    """Of a single process's C hooks."""
+    events = [event for event in daemon.events("--kind", "hook") if event["name"] not in FEATURES]
     assert tuple(event["name"] for event in events) == HOOKS
     return {event["name"]: event.get("error") for event in events}
 

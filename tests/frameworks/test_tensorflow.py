@@ -1,9 +1,9 @@
 """Stock TensorFlow under `xlact run`, judged by TensorFlow's own log."""
 
-import json
 import re
 
 import pytest
+from expectations import assert_expected
 from jobs import HERE, ORACLE_ENVIRONMENT, PYTHON, annotations, logged_counts, stored_counts
 
 WORKLOADS = sorted((HERE / "workloads").glob("tf_*.py"))
@@ -17,11 +17,7 @@ def test_the_stored_counts_equal_tensorflows_own_log(jobs, daemon, workload):
     assert logged["clustering"] > 0 and logged["compilation"] > 0
     assert stored_counts(events) == logged
     assert {(e["program"], e["framework"]) for e in events} == {(workload.name, "tensorflow")}
-
-    for line in re.findall(r"^# expect: (.*)", workload.read_text(), re.MULTILINE):
-        expected = json.loads(line)
-        compilations = daemon.events("--kind", "compilation", "--name", expected["name"])
-        assert len(compilations) == len(expected["causes"])
+    assert_expected(workload, [event for event in events if event["kind"] == "compilation"])
 
 
 def test_tail_prints_the_remarks_while_the_job_still_runs(jobs, daemon):
@@ -29,7 +25,8 @@ def test_tail_prints_the_remarks_while_the_job_still_runs(jobs, daemon):
     scripts = HERE / "scripts/paused.py", HERE / "workloads/tf_remarks.py"
     with (jobs.directory / "log").open("w") as log:
         job = daemon.start(*jobs.xlact_run, PYTHON, *scripts, env=jobs.env, stderr=log)
-    assert {(event["warning"], event["name"]) for event in (tail.event() for _ in range(4))} == {
+    assert {(event["warning"], event["name"]) for event in (tail.event() for _ in range(5))} == {
+        ("RECOMPILE_STORM", "ragged"),
         ("INACCURATE_OPERATION", "Svd"),
         ("SLOW_OPERATION", "MatrixInverse"),
         ("UNIMPLEMENTED_OPERATION", "cluster_2"),
@@ -61,7 +58,8 @@ def test_scopes_reach_the_compilations_that_they_cause(jobs, daemon):
     stderr = jobs.recorded(HERE / "scripts/tf_annotated.py").stderr
     assert "AutoGraph" not in stderr
     compilations = {event["name"]: event for event in daemon.events("--kind", "compilation")}
-    clusters = [compilations.pop(name) for name in list(compilations) if "cluster_" in name]
+    clusters = [event for event in compilations.values() if "cluster_" in event["cluster_name"]]
+    del compilations[clusters[0]["name"]]
 
     assert [event["annotation"] for event in clusters] == ["train::step"]
     assert compilations.pop("outlasted_the_early_call")["annotation"] in ("late", "unknown")

@@ -155,8 +155,8 @@ def test_a_forked_child_sends_its_own_hooks_registry_and_level(jobs, daemon):
         assert xlact.flush(30)
     """
     jobs.recorded(jobs.write(job))
-    for kind, count in (("hook", len(HOOKS)), ("registry", 1), ("jit_level", 1)):
-        assert list(daemon.counts("pid", "--kind", kind).values()) == [count, count]
+    for filters in (["kind=hook", f"name={HOOKS[-1]}"], ["kind=registry"], ["kind=jit_level"]):
+        assert list(daemon.counts("pid", *filters).values()) == [1, 1]
 
 
 def left_out(daemon):
@@ -205,6 +205,8 @@ def features(daemon):
         "registry": daemon.events("--kind", "registry"),
         "jit_level": daemon.events("--kind", "jit_level"),
         "reasons": any("exclusions" in event for event in clusterings),
+        "attempts": daemon.events("--kind", "compilation_start"),
+        "owners": daemon.events("--kind", "compilation", "--name", "ragged"),
     }
     return {hook for hook, events in present.items() if events}
 
@@ -224,7 +226,7 @@ def test_a_hook_that_another_tool_holds_costs_only_its_feature_and_doctor_says_s
 
 def test_without_the_reasons_and_the_registry_clusters_still_has_the_remarks(jobs, daemon):
     jobs.recorded(REMARKS, XLACT_TENSORFLOW_SKIP="registry,reasons")
-    assert features(daemon) == {"listener", "passes", "jit_level"}
+    assert features(daemon) == set(HOOKS) - {"registry", "reasons"}
     assert left_out(daemon)["Svd"][0] == "remark"
 
 

@@ -11,3 +11,5 @@ struct verdict check_passes(void *library);
 struct verdict check_registry(void *library);
 struct verdict check_jit_level(void *library);
 struct verdict check_reasons(void *library);
+struct verdict check_attempts(void *library);
+struct verdict check_owners(void *library);

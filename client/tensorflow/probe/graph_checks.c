@@ -121,3 +121,52 @@ struct verdict check_reasons(void *library)
     }
     return conclude(verdict, "its reasons");
 }
+
+void deliver_start(const struct attempt *attempt)
+{
+    const struct input *sizes = &attempt->inputs[0], *matrix = &attempt->inputs[1];
+    judge(strstr(attempt->function, "cluster_") && strcmp(attempt->device, "CPU") == 0 &&
+          strcmp(sizes->dtype, "int32") == 0 && sizes->rank == 1 && *sizes->value == '#' &&
+          strcmp(matrix->dtype, "float32") == 0 && matrix->rank == 2 && matrix->shape[1] == 3 &&
+          !*matrix->value);
+}
+
+static char failed_value[sizeof((struct input){0}).value];
+
+void deliver_failure(const struct attempt *attempt, const char *error)
+{
+    judge(strstr(error, "reshape"));
+    memcpy(failed_value, attempt->inputs[0].value, sizeof failed_value);
+}
+
+/* The first reshape cannot be compiled. The second can, and leaves its attempt on this thread. */
+struct verdict check_attempts(void *library)
+{
+    setenv("TF_XLA_FLAGS", "--tf_xla_enable_lazy_compilation=false", true);
+    struct verdict verdict = session_reshape(library, (struct reshape){.rows = 5});
+    if (*failed_value)
+        verdict = session_reshape(library, (struct reshape){.rows = 3});
+    else if (sound_deliveries)
+        judge(false);
+
+    AUTO(attempt_free) struct attempt *attempt = attempt_take();
+    if (*failed_value)
+        judge(attempt && attempt->backend_us > 0 && strncmp(attempt->device, "CPU", 3) == 0 &&
+              strcmp(attempt->inputs[0].value, failed_value) != 0);
+    verdict.learned = attempts_layout.word;
+    return conclude(*failed_value ? verdict : (struct verdict){0}, "its compilations");
+}
+
+void deliver_cluster(const struct owned_cluster *cluster)
+{
+    judge(strcmp(cluster->owner, RESHAPE_FUNCTION) == 0 && cluster->n_inputs == 2 &&
+          strcmp(cluster->sources[0], "sizes_0_arg") == 0 &&
+          strcmp(cluster->sources[1], "matrix_0_arg") == 0);
+}
+
+struct verdict check_owners(void *library)
+{
+    setenv("TF_XLA_FLAGS", "--tf_xla_always_defer_compilation", true);
+    struct reshape reshape = {.rows = 3, .in_function = true};
+    return conclude(session_reshape(library, reshape), "its clusters");
+}

@@ -10,7 +10,6 @@
 
 enum {
     MESSAGE_OBJECT_BYTES = 4096,
-    INLINE_STATUS_LIMIT = 4096, /* a larger word is a pointer, and means nothing in the job */
 };
 
 static const struct sample {
@@ -75,7 +74,7 @@ struct verdict check_listener(void *library)
         return verdict;
 
     status_word ok = broadcast(MESSAGE_COMPILATION);
-    if (ok >= INLINE_STATUS_LIMIT)
+    if (ok >= STATUS_INLINE_LIMIT)
         return verdict_failure("its status has an unknown form");
     for (size_t i = 0; i < ARRAY_LENGTH(witnesses); i++) {
         witnesses[i].listener = (struct listener){.ok = ok, .receive = witness_receive};

@@ -19,7 +19,8 @@
 static struct verdict (*const checks[HOOKS])(void *library) = {
     [HOOK_LISTENER] = check_listener, [HOOK_PASSES] = check_passes,
     [HOOK_REGISTRY] = check_registry, [HOOK_JIT_LEVEL] = check_jit_level,
-    [HOOK_REASONS] = check_reasons,
+    [HOOK_REASONS] = check_reasons,   [HOOK_ATTEMPTS] = check_attempts,
+    [HOOK_OWNERS] = check_owners,
 };
 
 static struct probe_report own_report = {.hook = HOOKS};

@@ -1,21 +1,18 @@
-"""Attaches the C hooks to TensorFlow, and tells them which calls are in progress."""
+"""Tells the C hooks which calls into TensorFlow are in progress, for the sake of their scopes."""
 
 from __future__ import annotations
 
 import ctypes
 import functools
 import itertools
-import os
 import sys
 from collections.abc import Callable
-from ctypes import c_char_p, c_int, c_void_p
-from types import FrameType, ModuleType
+from ctypes import c_char_p, c_int
+from types import FrameType
 from typing import Any
 
-from . import _frameworks, _imports, _library, _scopes
-from ._library import declare
-
-_SELF_CHECK_TIMEOUT_S = 10.0
+from .. import _imports, _scopes
+from .._library import declare
 
 # Where Python enters TensorFlow's runtime. Graphs run on pool threads. A single op sends its events
 # from the calling thread, so it is followed only for scopes that are not on that thread's stack.
@@ -39,7 +36,7 @@ def _calls_graphs(frame: FrameType) -> bool:
     return in_tensorflow and any(name in frame.f_code.co_names for _, name in _GRAPH_ENTRIES)
 
 
-class _Calls:
+class Calls:
     """Lists each call into the runtime with the listener, for as long as it lasts."""
 
     def __init__(self, path: str) -> None:
@@ -93,33 +90,3 @@ class _Calls:
                 end(ticket)
 
         return listed
-
-
-def _self_check_timeout_ms() -> int:
-    try:
-        seconds = float(os.environ.get("XLACT_SELF_CHECK_TIMEOUT", ""))
-    except ValueError:
-        seconds = _SELF_CHECK_TIMEOUT_S
-    return int(1000 * (min(seconds, 86400) if seconds > 0 else _SELF_CHECK_TIMEOUT_S))
-
-
-def attach(tensorflow: ModuleType) -> None:
-    library = _library.load()
-    if library is None:
-        return
-    version = str(getattr(tensorflow, "__version__", ""))
-    library.describe("tensorflow", version)
-
-    path = os.path.join(_library.DIRECTORY, "libxlact-tensorflow.so")
-    register = declare(ctypes.CDLL(path), "xlact_tensorflow_attach", c_char_p, c_void_p, c_int)
-    failure = register(ctypes.pythonapi.PyGILState_GetThisThreadState, _self_check_timeout_ms())
-    if failure:
-        _frameworks.say(
-            f"this TensorFlow build ({version or 'no version'}) is not supported: "
-            f"{failure.decode(errors='replace')}. The job runs; "
-            "its compilations and remarks go unrecorded."
-        )
-        return
-    calls = _Calls(path)
-    _scopes.any_scope.then(calls.follow_graphs)
-    _scopes.suspendable_scope.then(calls.follow_ops)

@@ -1,0 +1,65 @@
+"""Which of the user's functions a trace is of. None of the user's code runs."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import types
+from typing import Any
+
+from .. import _sites
+
+_LAYERS_MAX = 16
+
+
+def _unwrapped(function: Any) -> Any:
+    """Past decorators, partials and bound methods."""
+    for _ in range(_LAYERS_MAX):
+        if type(function) is functools.partial:
+            function = function.func
+        elif type(function) is types.MethodType:
+            function = function.__func__
+        elif decorator := inspect.getattr_static(function, "_tf_decorator", None):
+            function = decorator.decorated_target
+        elif type(function) is types.FunctionType and "__wrapped__" in vars(function):
+            function = vars(function)["__wrapped__"]
+        else:
+            break
+    return function
+
+
+def _function_of(target: Any) -> types.FunctionType | None:
+    """A Keras layer's own code is its `call`."""
+    target = _unwrapped(target)
+    if type(target) is types.FunctionType:
+        return target
+    for name in ("call", "__call__"):
+        method = _unwrapped(inspect.getattr_static(type(target), name, None))
+        if type(method) is types.FunctionType:
+            return method
+    return None
+
+
+def _purpose(function: types.FunctionType) -> str:
+    """What a framework made this closure for: Keras's `train_step`, or a saved function."""
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
+    if "saved_function" in cells:
+        return str(next(iter(cells["saved_function"].cell_contents.concrete_functions), ""))
+    if "step_function" in cells and (step := _function_of(cells["step_function"].cell_contents)):
+        return step.__name__
+    return function.__qualname__.partition(".<locals>")[0].rpartition(".")[2]
+
+
+def identify(target: Any, site: str) -> tuple[str, bool]:
+    """Its definition, and whether it is one of TensorFlow's own, which the user cannot mend.
+
+    One line of a framework serves every model, so such a function goes by the user's line.
+    """
+    function = _function_of(target)
+    if function is None:
+        return site, False
+    definition = _sites.definition(function.__code__)
+    package = str(function.__globals__.get("__name__")).partition(".")[0]
+    if site and package in ("tensorflow", "keras", "tf_keras"):
+        definition = f"{site} ({_purpose(function)})"
+    return definition, package == "tensorflow"
