@@ -5,7 +5,7 @@
 # expect: {"name": "regraded", "causes": ["first", "new_function"]}
 # expect: {"name": "decorated", "causes": ["first", "shape"], "detail": "x"}
 # expect: {"name": "forward", "causes": ["first", "shape"], "detail": "x"}
-# expect: {"name": "Layer", "causes": ["first", "shape"], "detail": "x"}
+# expect: {"name": "Layer", "causes": ["first", "shape", "config"]}
 # expect: {"name": "lowered", "causes": ["first", "shape", "shape"], "detail": "x"}
 # expect: {"name": "traced", "causes": ["first", "value"], "detail": "power"}
 # expect: {"name": "cleared", "causes": ["first", "unknown"]}
@@ -15,6 +15,7 @@
 # expect: {"name": "repeated", "causes": ["first", "value"], "detail": "length"}
 # expect: {"name": "halved", "causes": ["first", "shape"], "detail": "carry"}
 # expect: {"name": "chosen", "causes": ["first", "new_function"]}
+# expect: {"name": "filtered", "causes": ["first", "first", "shape", "shape"]}
 import functools
 from concurrent.futures import ThreadPoolExecutor
 
@@ -58,6 +59,28 @@ def logged(function):
 @logged
 def decorated(x):
     return x
+
+
+def filter_jit(function):
+    """In the manner of Equinox."""
+
+    def stand_in(x, static):
+        return static[0](x)
+
+    stand_in.__name__, stand_in.__qualname__ = function.__name__, function.__qualname__
+    return lambda x: jax.jit(stand_in, static_argnums=1)(x, (function,))
+
+
+class Left:
+    @filter_jit
+    def filtered(x):
+        return x
+
+
+class Right:
+    @filter_jit
+    def filtered(x):
+        return x
 
 
 class Layer:
@@ -122,9 +145,12 @@ for length, method in zip((4, 4, 8), (methods[0], *methods)):
     decorated(ones(length))
     method(ones(length))
     jax.jit(layer)(ones(length))
+    Left.filtered(ones(length))
+    Right.filtered(ones(length))
     jax.lax.scan(scanned, np.float32(0), ones(length))
     jax.lax.fori_loop(0, length, repeated, x)
     jax.lax.while_loop(is_large, halved, ones(length))
+jax.jit(jax.vmap(layer))(x)
 for _ in range(3):
     jax.jit(functools.partial(scaled, scale=2.0))(x)
 for _ in range(2):

@@ -123,7 +123,8 @@ def _jitted(function: object, info: Any, variables: Variables) -> _Callee:
         info.static_argnums,
         info.static_argnames,
     )
-    return _Callee(_functions.identify(function), parameters, _settings.of_jit(info))
+    identity = _functions.identify_jitted(function, variables["args"])
+    return _Callee(identity, parameters, _settings.of_jit(info))
 
 
 def _staged_callee(variables: Variables) -> _Callee:

@@ -14,6 +14,7 @@ from .. import _sites, _values
 from ._stack import is_jax_file
 
 _LAYERS_MAX = 64
+_SEARCHED_ITEMS = 8
 _FLAX = f"{os.sep}flax{os.sep}"
 
 
@@ -73,6 +74,8 @@ def _name(given: object) -> str:
     for layer in _layers(given):
         kind = type(layer)
         name = layer.__name__ if kind is FunctionType else getattr_static(layer, "__name__", None)
+        if type(name) is str and name.startswith("<unnamed"):  # JAX's wrapper of a callable object
+            continue
         if type(name) is str:
             return name
         if kind is not MethodType and not issubclass(kind, functools.partial):
@@ -135,6 +138,23 @@ def identify(given: object, *companions: object, under: str = "") -> Function:
     if not first:
         first.append(number)
     return function._replace(object=0 if number == first[0] else number % 2**64)
+
+
+def _functions_within(value: Any, depth: int = 4) -> Iterator[FunctionType]:
+    if type(value) is FunctionType:
+        yield value
+    elif type(value) is tuple and depth:
+        for item in value[:_SEARCHED_ITEMS]:
+            yield from _functions_within(item, depth - 1)
+
+
+def identify_jitted(given: object, args: tuple[object, ...]) -> Function:
+    """Equinox jits a stand-in that takes the function's name, and the function as an argument."""
+    if type(given) is FunctionType and given.__name__ != given.__code__.co_name:
+        for function in _functions_within(args):
+            if function.__qualname__ == given.__qualname__:
+                return identify(function, given)
+    return identify(given)
 
 
 def from_source(name: str, source: str) -> Function:
