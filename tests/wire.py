@@ -10,7 +10,7 @@ from harness import TIMEOUT_S
 
 WELCOME, REFUSAL, ACK, COLUMNS, ROW, PROGRESS, NOTICE, STATUS, DONE = range(1, 10)
 COMPILATION, REMARK, CLUSTERING = 3, 4, 5
-PASS, REGISTRY, JIT_LEVEL, HOOK = range(11, 15)
+PASS, REGISTRY, JIT_LEVEL, HOOK, START = range(11, 16)
 PRODUCER, QUERY, STATUS_REQUEST, SYNC, VACUUM = range(3, 8)
 
 
@@ -141,9 +141,12 @@ class Connection(socket.socket):
         return parse(message)[2].decode()
 
 
-def record(daemon, *frames, uid=None, **identity):
-    """A whole process, stored by the time this returns."""
-    data = b"".join([producer(**identity), chunk(1), *frames, GOODBYE])
+def deliver(daemon, data, uid=None):
     connection = Connection(daemon, data, uid)
     connection.shutdown(socket.SHUT_WR)
     assert connection.replies()[-1][0] == DONE
+
+
+def record(daemon, *frames, uid=None, **identity):
+    """A whole process, stored by the time this returns."""
+    deliver(daemon, b"".join([producer(**identity), chunk(1), *frames, GOODBYE]), uid)

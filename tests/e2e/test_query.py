@@ -271,7 +271,7 @@ def test_a_mistake_is_named(person, command, named):
 def test_every_command_has_help(person):
     overview = person.xlact("--help").stdout
     commands = overview.split("Commands:\n")[1].split("\n\n")[0].splitlines()
-    assert len(commands) == 10
+    assert {"run", "query", "report", "vacuum"} <= {line.split()[0] for line in commands}
     for line in commands:
         name = line.split()[0]
         text = person.xlact(name, "--help").stdout

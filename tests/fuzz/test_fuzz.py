@@ -17,6 +17,8 @@ MESSAGES = ROOT / "tests/frameworks/messages"
 
 BODIES = {"compilation": wire.COMPILATION, "remark": wire.REMARK, "clustering": wire.CLUSTERING}
 KERNEL = field(1, "CPU") + field(4, field(1, "T") + field(2, "float"))
+PAIRS = field(7, field(1, "trace") + field(2, 9)) + field(8, field(1, "flags") + field(2, "a1"))
+EXPLANATION = field(1, 2) + field(3, field(1, 2) + field(2, "x")) + field(4, "x: f32[8]") + PAIRS
 EVENTS = [
     *(
         wire.event(BODIES[path.stem.split("-")[0]], path.read_bytes())
@@ -27,6 +29,8 @@ EVENTS = [
     wire.event(wire.REGISTRY, field(2, field(3, 1)) + field(3, field(1, "Add") + field(4, KERNEL))),
     wire.event(wire.JIT_LEVEL, field(1, -1) + field(3, 2)),
     wire.event(wire.HOOK, b"", more=field(2, field(1, "passes") + field(4, "missing"))),
+    wire.event(wire.START, b"", more=wire.details("step")),
+    wire.event(wire.COMPILATION, b"", more=field(2, field(6, EXPLANATION))),
     wire.frame(field(9, field(1, "train.py") + field(7, 1))) + wire.chunk(40),
 ]
 CHUNKS = [wire.chunk(1) + wire.scope("train::step 1") + event + wire.GOODBYE for event in EVENTS]
@@ -35,6 +39,7 @@ CONDITION = field(1, field(1, "name") + field(2, 1) + field(3, "x"))
 REQUESTS = [
     wire.hello(wire.QUERY, CONDITION + field(2, "a+") + field(3, "last") + field(7, field(1, 5))),
     wire.hello(wire.QUERY, field(10, "name") + field(4, 2) + field(6, fixed64(1, 1))),
+    wire.hello(wire.QUERY, field(3, "wire") + field(8, 1) + field(12, 1)),
     wire.hello(wire.STATUS_REQUEST, field(1, "wire")),
     wire.hello(wire.SYNC),
     wire.hello(wire.VACUUM, field(1, 200000) + field(2, 1000000)),

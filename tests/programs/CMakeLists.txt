@@ -1,4 +1,4 @@
-foreach(name job host_closes host_forks host_starves threads)
+foreach(name jit job host_closes host_forks host_starves threads)
     add_test_program(${name} ${name}.c)
     target_link_libraries(${name} PRIVATE libxlact Threads::Threads)
 endforeach()

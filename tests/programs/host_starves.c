@@ -15,7 +15,13 @@ static void broadcast_some(void)
 {
     for (int i = 0; i < 100; i++) {
         XLACT_SCOPED_ANNOTATIONF("step %d", i);
-        CHECK(broadcast_numbered("step", ++sent) == 0);
+        const int64_t size = i;
+        const struct xlact_signature signature = {
+            .arguments = &(struct xlact_argument){"x", "f32", &size, 1}, .arguments_length = 1};
+        char name[16];
+        snprintf(name, sizeof name, "f%d", sent / 5);
+        CHECK(xlact_broadcast_compilation(&(struct xlact_compilation){
+                  name, ++sent, .signature = i % 2 ? &signature : NULL}) == 0);
     }
 }
 

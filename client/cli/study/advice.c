@@ -4,9 +4,13 @@
 
 #include "base/cleanup.h"
 
-/* The first that fits is given. A NULL framework fits all. */
+#define JAX_CONTROL_FLOW                                                                         \
+    "Control flow outside jax.jit compiles for each new body. Define the body once, or jit the " \
+    "caller."
+
+/* The first that fits is given. A NULL framework fits all, and a sign must be in the evidence. */
 static const struct {
-    const char *trouble, *framework, *advice;
+    const char *trouble, *framework, *advice, *sign;
 } table[] = {
     {"shape", "jax",
      "JAX compiles for every shape. Pad to a few sizes before the call (numpy.pad, since "
@@ -29,6 +33,8 @@ static const struct {
     {"dtype", "torch", "Convert it with .to(dtype) before the call."},
     {"dtype", NULL, "Convert it to one type before the call."},
 
+    {"value", NULL,
+     "It is compared by identity. Make it once, or give its class __eq__ and __hash__.", " at 0x"},
     {"value", "jax",
      "It is static, so each value is a program of its own. Take it out of static_argnums and "
      "static_argnames, so that it is traced; if it sets a shape, round it to a few values."},
@@ -40,6 +46,8 @@ static const struct {
      "use it outside the compiled function."},
     {"value", NULL, "Pass it as data, so that it is no constant of the compiled code."},
 
+    {"structure", "jax", "Pass each argument in the same way every time: by place, or by name.",
+     "`keyword arguments`"},
     {"structure", NULL,
      "Pass the same containers, with the same keys and lengths, on every call: stack a list into "
      "one array, and give a filler in place of None or a missing key."},
@@ -49,12 +57,19 @@ static const struct {
      "the sharding that the function returns."},
     {"placement", NULL, "Move it to the same device before every call."},
 
+    {"config", "jax",
+     "Each transformation of a jitted function compiles apart. Put jax.jit outermost: "
+     "jax.jit(jax.grad(f)).",
+     "`transformation`"},
     {"config", "jax", "Set it once, before the first call, and call the function under it always."},
     {"config", "torch",
      "One compilation for training and one for evaluation are normal. For more, call it under the "
      "same grad mode, autocast and defaults every time."},
     {"config", NULL, "Set it once, before the first call."},
 
+    {"new_function", "jax", JAX_CONTROL_FLOW, "jit_scan"},
+    {"new_function", "jax", JAX_CONTROL_FLOW, "jit_while"},
+    {"new_function", "jax", JAX_CONTROL_FLOW, "jit_cond"},
     {"new_function", "jax",
      "The cache goes by the function object, and a lambda, closure or partial is a new one each "
      "time. Make it and its jax.jit once, outside the loop, and pass what varies as arguments."},
@@ -106,10 +121,10 @@ static const struct {
      "Resize outside the compiled function, or to sizes that have a large common divisor."},
 };
 
-const char *advice_for(const char *framework, const char *trouble)
+const char *advice_for(const char *framework, const char *trouble, const char *evidence)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(table); i++)
-        if (strcmp(table[i].trouble, trouble) == 0 &&
+        if (strcmp(table[i].trouble, trouble) == 0 && strstr(evidence, table[i].sign ?: "") &&
             (!table[i].framework || strcmp(table[i].framework, framework) == 0))
             return table[i].advice;
     return NULL;

@@ -59,7 +59,7 @@ static void find_cache_misses(json_t *findings, const json_t *function, const ch
             finding = add(findings, "cache_miss", function, 0,
                           table_format("%s missed the persistent cache", who));
             add_line(finding, "remedy",
-                     advice_for(table_text(function, "framework"), "cache_miss"));
+                     advice_for(table_text(function, "framework"), "cache_miss", ""));
         }
         table_add(finding, "cost_us", table_number(miss, "compile_time_us"));
         add_line(finding, "evidence", table_text(miss, "text"));
@@ -97,7 +97,7 @@ static void find_in_functions(json_t *findings, const json_t *study)
         add_line(add(findings, "eager", worst_op, eager.compile_time_us,
                      table_format("eager code compiled single ops again %s times, most of all %s",
                                   say_count(eager.count).text, table_text(worst_op, "text"))),
-                 "remedy", advice_for("", "eager"));
+                 "remedy", advice_for("", "eager", ""));
 }
 
 static void find_unfinished(json_t *findings, const json_t *study)
@@ -114,7 +114,7 @@ static void find_unfinished(json_t *findings, const json_t *study)
                          json_string_value(who), say_duration(elapsed_us).text);
         json_t *finding =
             add(findings, goes_on ? "in_progress" : "unfinished", start, elapsed_us, text);
-        add_line(finding, "remedy", goes_on ? NULL : advice_for("", "unfinished"));
+        add_line(finding, "remedy", goes_on ? NULL : advice_for("", "unfinished", ""));
     }
 }
 
@@ -126,7 +126,7 @@ static void find_in_remarks(json_t *findings, const json_t *study)
     json_t *remark;
     json_array_foreach(json_object_get(study, "remarks"), i, remark) {
         const char *warning = table_text(remark, "warning");
-        const char *advice = advice_for(framework, warning);
+        const char *advice = advice_for(framework, warning, "");
         if (!advice)
             continue;
         AUTO(json_decref) json_t *who = functions_label(remark);
@@ -160,16 +160,18 @@ static bool is_trouble(const json_t *finding)
 static void describe_time(struct words *words, const json_t *run)
 {
     int64_t count = table_number(run, "compilations"), wall_us = table_number(run, "wall_us");
+    int64_t sum_us = table_number(run, "compile_time_us");
     int64_t compiling_us = table_number(run, "compiling_us");
     words_add(words, "%s compilation%s", say_count(count).text, plural(count));
-    if (count > 0 && wall_us > 0)
-        words_add(words, " took %s of %s (%s)", say_duration(compiling_us).text,
-                  say_duration(wall_us).text, say_share(compiling_us, wall_us).text);
-    else
+    if (count == 0 || wall_us == 0) {
         words_add(words, " in a run of %s", say_duration(wall_us).text);
-    int64_t sum_us = table_number(run, "compile_time_us");
-    if (sum_us - compiling_us > sum_us / 20)
-        words_add(words, ", or %s added up, as some overlap", say_duration(sum_us).text);
+        return;
+    }
+    words_add(words, " took ");
+    if (sum_us - compiling_us > sum_us / 50)
+        words_add(words, "%s in all and, as some overlap, ", say_duration(sum_us).text);
+    words_add(words, "%s of %s (%s)", say_duration(compiling_us).text, say_duration(wall_us).text,
+              say_share(compiling_us, wall_us).text);
 }
 
 static const char *judge(const json_t *study, struct words *words)

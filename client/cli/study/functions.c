@@ -54,7 +54,8 @@ static struct function *function_of(struct functions *functions, const struct ev
                           .annotation = scopes_generalize(event_text(event, FIELD_ANNOTATION))};
     json_object_set_new(function->row, "name", table_string(event_text(event, FIELD_NAME)));
     table_copy(function->row, event,
-               FIELD_BIT(FIELD_DEFINITION) | FIELD_BIT(FIELD_FRAMEWORK) | FIELD_BIT(FIELD_PROGRAM));
+               FIELD_BIT(FIELD_DEFINITION) | FIELD_BIT(FIELD_FRAMEWORK) |
+                   FIELD_BIT(FIELD_CLUSTER_NAME));
     HASH_ADD(hh, functions->table, key, sizeof key, function);
     return function;
 }
@@ -175,7 +176,11 @@ static void explain(struct function *function)
     size_t i;
     json_array_foreach(causes, i, cause) {
         const char *name = table_text(cause, "cause");
-        const char *words = advice_for(table_text(row, "framework"), name);
+        AUTO(json_decref)
+        json_t *evidence =
+            table_format("%s %s", table_text(row, "cluster_name"), table_text(cause, "text"));
+        const char *words =
+            advice_for(table_text(row, "framework"), name, json_string_value(evidence));
         shapes_change |= strcmp(name, "shape") == 0;
         if (words)
             table_mention(row, "advice", words);

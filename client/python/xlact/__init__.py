@@ -10,17 +10,26 @@ TYPE_CHECKING = False  # typing takes longer to import than all of this
 if TYPE_CHECKING:
     from ._annotate import annotate
     from ._events import WarningKind, broadcast_compilation, broadcast_remark, flush
+    from ._runs import attach, expect
 
-__all__ = ["WarningKind", "annotate", "broadcast_compilation", "broadcast_remark", "flush"]
+__all__ = [
+    "WarningKind",
+    "annotate",
+    "attach",
+    "broadcast_compilation",
+    "broadcast_remark",
+    "expect",
+    "flush",
+]
 
 if not TYPE_CHECKING:
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from . import _annotate, _events
-
-        value = globals()[name] = getattr(_annotate if name == "annotate" else _events, name)
+        home = {"annotate": "_annotate", "attach": "_runs", "expect": "_runs"}.get(name, "_events")
+        module = __import__(f"{__name__}.{home}", fromlist=[name])
+        value = globals()[name] = getattr(module, name)
         return value
 
     def __dir__():

@@ -1,0 +1,112 @@
+"""`xlact check`, the gate."""
+
+import pytest
+
+import wire
+from harness import json_lines
+from stories import Run
+
+
+@pytest.fixture
+def usual(daemon):
+    """5 compilations of the user's, one of them a hit in the cache, and 3 of eager code."""
+    run = Run(daemon, "usual").launcher()
+    run.process(
+        run.recompiled("add", 3, start=1, eager=True, under="eval"),
+        run.compiled("init", 4, 5, hit=True),
+        run.recompiled("step", 3, start=10, line=41, under="train::step 0"),
+        run.compiled("step", 60, 61, "dtype", line=41, under="train::step 812::forward"),
+        run.remarked("GRAPH_BREAK", "step", line=43),
+    )
+    return daemon
+
+
+@pytest.mark.parametrize(
+    ("option", "enough", "too_little", "offender"),
+    [
+        ("--max-compilations", "5", "4", "step (train.py:41) compiled 4 times"),
+        ("--max-compile-time", "8s", "7.9s", "step (train.py:41) compiled 4 times"),
+        ("--max-recompiles", "3", "2", "step (train.py:41) recompiled 3 times"),
+        ("--none-under", "eval", "train::step 812", "step (train.py:41) compiled 1 time under"),
+        ("--none-under", "step 81", "forward", "step (train.py:41) compiled 1 time under"),
+        ("--none-after", "1min", "59s", "step (train.py:41) compiled 1 time after 59s"),
+        ("--none-after", "step 812", "step 811", "first under train::step 812::forward"),
+        ("--forbid", "recompile_storm", "SLOW_OPERATION,graph_break", "step (train.py:43)"),
+        ("--forbid", "2", "all", "step (train.py:43): GRAPH_BREAK is forbidden"),
+    ],
+)
+def test_each_budget_passes_at_its_limit_and_names_the_offender_past_it(
+    usual, option, enough, too_little, offender
+):
+    assert usual.xlact("check", option, enough).stdout.startswith("Passed")
+    done = usual.xlact("check", option, too_little, "--db", usual.db, status=1)
+    assert done.stdout.startswith("FAILED") and offender in done.stdout
+
+
+def test_no_worse_than_a_baseline(usual):
+    better = Run(usual, "better").launcher()
+    better.process(better.recompiled("step", 4, each=9, line=50))
+    usual.xlact("check", "--baseline", "usual")
+
+    done = usual.xlact("check", "--run", "usual", "--baseline", "better", "-o", "json", status=1)
+    assert [(row["name"], row["site"]) for row in json_lines(done.stdout)] == [
+        ("init", "train.py:1"),
+        ("step", "train.py:43"),
+    ]
+    worse = Run(usual, "worse").launcher()
+    worse.process(worse.recompiled("step", 5, line=50))
+    assert "4 -> 5 compilations" in usual.xlact("check", "--baseline", "usual", status=1).stdout
+
+
+def refusal(daemon, *arguments):
+    done = daemon.xlact("check", "--max-compilations", "1000000", *arguments, status=1)
+    return done.stdout + done.stderr
+
+
+def test_it_never_passes_a_run_that_does_not_exist_or_that_nothing_attached_to(daemon):
+    assert "no run 'last'" in refusal(daemon)
+    daemon.xlact("run", "--", "true")
+    assert "nothing attached" in refusal(daemon)
+    assert "no run 'typo'" in refusal(daemon, "--run", "typo")
+    assert "no run matches" in refusal(daemon, "--pid", "1")
+
+
+def test_it_never_passes_a_partial_record(daemon):
+    run = Run(daemon, "lossy").launcher()
+    run.process(run.compiled("step", 1, 2), wire.chunk(9))
+    assert "7 events LOST" in refusal(daemon, "--name", "step")
+
+    Run(daemon, "cut").launcher().process(whole=False)
+    assert "1 process is incomplete" in refusal(daemon)
+
+    run = Run(daemon, "blind").launcher()
+    run.process(run.event(wire.HOOK, b"", 1, "listener", details=wire.field(4, "no such symbol")))
+    assert "went unrecorded" in refusal(daemon, "--annotation", "train")
+
+    run = Run(daemon, "whole").launcher().process()
+    daemon.xlact("check")
+    assert "the baseline cannot be judged" in refusal(daemon, "--baseline", "lossy")
+
+
+def test_it_never_passes_a_run_that_retention_has_cut(machine):
+    daemon = machine.daemon("--max-size", "1M")
+    daemon.xlact("run", "--", "job", "emit=100000", "flush=60000")
+    assert "removed by retention" in refusal(daemon)
+
+
+def test_a_run_that_goes_on_passes_only_when_that_is_asked_for(daemon):
+    job = daemon.start("job", "emit=1", "flush=30000", "wait")
+    job.line()
+    assert "still running" in refusal(daemon)
+    daemon.xlact("check", "--running")
+    job.go_on()
+    job.finish()
+    daemon.xlact("check", "--max-compilations", "1")
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [("--max-compilations", "-1"), ("--forbid", "GRAPH_BRAKE"), ("--none-after", "soon")],
+)
+def test_a_budget_that_makes_no_sense_is_named(daemon, option, value):
+    assert value in daemon.xlact("check", option, value, status=2).stderr
