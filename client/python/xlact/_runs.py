@@ -35,10 +35,11 @@ def _ask(*arguments: str) -> str:
 
 def _connect() -> str:
     """Returns the run's id, or "" if xlact is off. Any command starts a personal daemon."""
+    complaint = "" if _frameworks.DISABLED else _ask("sync")
     library = _library.load()
     if library is None:
         return ""
-    if complaint := _ask("sync"):
+    if complaint:
         _frameworks.say(complaint)
     else:
         _events.flush(_CONNECT_TIMEOUT_S)
