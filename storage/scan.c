@@ -53,6 +53,11 @@ static bool is_empty(struct id_range range)
     return range.low > range.high;
 }
 
+static struct id_range common_ids(struct id_range a, struct id_range b)
+{
+    return (struct id_range){MAX(a.low, b.low), MIN(a.high, b.high)};
+}
+
 static int64_t last_evicted_id(struct scan *scan)
 {
     return db_value(&scan->lookup.store->db,
@@ -125,6 +130,8 @@ int scan_new(struct store *store, const Wire__Query *query, struct viewer viewer
     scan->left = (struct id_range){query->after ? query->after->id + 1 : 1, store_last_id(store)};
     if (scan->of_processes)
         scan->left = roster_ids(&scan->lookup);
+    else if (*query->run && !scan->follow)
+        scan->left = common_ids(scan->left, survey_run(&scan->lookup));
     scan->whole = scan->left;
     scan->span = no_ids;
     scan->known_evicted_id = query->after ? 0 : last_evicted_id(scan);
@@ -313,7 +320,7 @@ static void plan_span(struct scan *scan)
     struct id_range block =
         survey_block_of(&scan->lookup.store->db, scan->backward ? left.high : left.low);
     bool for_totals = group_home(scan) <= HOME_SUBJECT && block.low >= left.low;
-    scan->span = (struct id_range){MAX(block.low, left.low), MIN(block.high, left.high)};
+    scan->span = common_ids(block, left);
     scan->survey = survey_block(&scan->lookup, block, for_totals);
 }
 

@@ -8,6 +8,9 @@ struct id_range {
     int64_t low, high;
 };
 
+/* The ids between which the events of the lookup's run all lie, for now. */
+struct id_range survey_run(struct lookup *lookup);
+
 enum survey {
     SURVEY_SKIP,      /* no event can match */
     SURVEY_EVENTS,    /* some may */

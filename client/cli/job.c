@@ -54,7 +54,7 @@ int job_exit_status(const struct job *job)
 static int say_goodbye(struct job *job, struct error *error)
 {
     Wire__Goodbye goodbye = WIRE__GOODBYE__INIT;
-    goodbye.ended_ns = (uint64_t)(job->started_ns + job->elapsed_us * NS_PER_US);
+    goodbye.ended_ns = (uint64_t)job->ended_ns;
     goodbye.exit_status_plus_one = (uint32_t)job_exit_status(job) + 1;
     uint8_t frame[32];
     const uint8_t *end = frame_put(frame, WIRE__FRAME__BODY_GOODBYE, &goodbye.base);
@@ -172,5 +172,6 @@ int job_run(struct job *job, struct error *error)
     int64_t start_ns = monotonic_ns();
     job->status = supervise(job);
     job->elapsed_us = (monotonic_ns() - start_ns) / NS_PER_US;
+    job->ended_ns = realtime_ns();
     return conclude(job, error);
 }

@@ -20,7 +20,7 @@ struct job {
     /* Set by job_run(). */
     struct run_id id;
     uint64_t producer_id;
-    int64_t started_ns, elapsed_us;
+    int64_t started_ns, ended_ns, elapsed_us;
     bool daemon_was_away; /* at some time while it ran */
     int status;           /* as wait() gives it */
 };

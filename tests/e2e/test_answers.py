@@ -33,6 +33,12 @@ def test_runs_gives_each_ones_name_program_length_status_and_share(daemon):
     assert " ".join(words[:3] + words[6:]) == "a base train.py 50.0 s 3 10 10.0 s 20%"
 
 
+def test_the_run_that_starts_the_personal_daemon_holds_its_compilations(person):
+    person.xlact("run", "--", "job", "emit=1")
+    run = report(person)["run"]
+    assert 0 < run["compiling_us"] <= run["wall_us"]
+
+
 @pytest.mark.root
 def test_a_user_sees_only_their_own_runs(daemon):
     daemon.job("emit=1")

@@ -53,7 +53,7 @@ static bool is_after_warm_up(const struct budget *budget, const json_t *run,
     scope_next(&text, &last);
     while (scope_next(&annotation, &scope))
         if (scope.length == last.length && memcmp(scope.text, last.text, last.length) == 0 &&
-            scope.number > last.number)
+            scope_number(&scope) > scope_number(&last))
             return true;
     return false;
 }
@@ -89,7 +89,7 @@ int budget_set_warm_up(struct budget *budget, const char *text, struct error *er
     budget->warm_up_us = BUDGET_UNSET;
     const char *rest = text;
     struct scope_name scope;
-    if (scope_next(&rest, &scope) && scope.number >= 0 && !*rest)
+    if (scope_next(&rest, &scope) && scope.digits && !*rest)
         return 0;
     return fail(error, -EINVAL,
                 "'%.80s' is neither a time, as 30s is, nor one numbered scope, as 'step 10' is",

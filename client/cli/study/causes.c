@@ -12,18 +12,25 @@ enum {
     LEADING_VALUES = 5,
 };
 
+/* The last place is for the latest value, when there are more than fit. */
 static void mention(json_t *group, const char *value)
 {
     json_t *seen = json_object_get(group, "values");
     if (!seen)
         json_object_set_new(group, "values", seen = json_object());
-    if (*value && json_object_size(seen) < VALUES_MAX)
+    if (!*value || json_object_get(seen, value))
+        return;
+    if (json_object_size(seen) < VALUES_MAX - 1)
         json_object_set_new(seen, value, json_true());
+    else
+        json_object_set_new(group, "latest", table_string(value));
 }
 
-void causes_add(json_t *groups, const struct event_view *event)
+static json_t *group_of(json_t *groups, const struct event_view *event)
 {
-    const char *cause = cause_name((int)event_number(event, FIELD_CAUSE)) ?: "unknown";
+    const char *cause =
+        event_has(event, FIELD_CAUSE) ? cause_name((int)event_number(event, FIELD_CAUSE)) : NULL;
+    cause = cause ?: "unknown";
     AUTO(json_decref)
     json_t *changes = event_has(event, FIELD_CHANGES) ? table_parse(event, FIELD_CHANGES) : NULL;
     const json_t *change = json_array_get(changes, 0);
@@ -35,17 +42,34 @@ void causes_add(json_t *groups, const struct event_view *event)
         change = NULL;
     }
     group = group ?: table_row(groups, "cause", cause, "what", what, "where", where, NULL);
-    table_add(group, "count", 1);
-    table_add(group, "compile_time_us", MAX(event_number(event, FIELD_COMPILE_TIME_US), 0));
     mention(group, table_text(change, "before"));
     mention(group, change ? table_text(change, "after") : event_text(event, FIELD_DETAIL));
+    return group;
 }
 
-void causes_add_unexplained(json_t *groups, struct tally tally)
+static void settle(struct causes *causes, size_t i)
 {
-    json_t *group = table_row(groups, "cause", "unknown", "what", "", "where", "", NULL);
-    table_add(group, "count", tally.count);
-    table_add(group, "compile_time_us", tally.compile_time_us);
+    if (!causes->recent[i].group)
+        return;
+    table_add(causes->recent[i].group, "count", causes->recent[i].added.count);
+    table_add(causes->recent[i].group, "compile_time_us", causes->recent[i].added.compile_time_us);
+    causes->recent[i].added = (struct tally){0};
+}
+
+void causes_add(struct causes *causes, const struct event_view *event)
+{
+    uint64_t digest =
+        table_digest(event, event_has(event, FIELD_CHANGES) ? FIELD_CHANGES : FIELD_DETAIL,
+                     (uint64_t)event_number(event, FIELD_CAUSE));
+    size_t i = digest % CAUSES_REMEMBERED;
+    if (!causes->recent[i].group || causes->recent[i].digest != digest) {
+        settle(causes, i);
+        causes->groups = causes->groups ?: json_object();
+        causes->recent[i].group = group_of(causes->groups, event);
+        causes->recent[i].digest = digest;
+    }
+    tally_add(&causes->recent[i].added,
+              (struct tally){1, MAX(event_number(event, FIELD_COMPILE_TIME_US), 0)});
 }
 
 static int by_number(const void *left, const void *right)
@@ -61,6 +85,8 @@ static json_t *list_values(const json_t *group)
     json_t *ignored, *list = json_array();
     json_object_foreach(json_object_get(group, "values"), value, ignored)
         values[count++] = value;
+    if (*table_text(group, "latest"))
+        values[count++] = table_text(group, "latest");
     if (*table_text(group, "where"))
         qsort(values, count, sizeof *values, by_number);
     for (size_t i = 0; i < count; i++)
@@ -101,12 +127,16 @@ static json_t *describe(const json_t *group)
     return table_string(buffer);
 }
 
-json_t *causes_finish(json_t *groups)
+json_t *causes_finish(struct causes *causes)
 {
+    for (size_t i = 0; i < CAUSES_REMEMBERED; i++)
+        settle(causes, i);
+    AUTO(json_decref) json_t *groups = TAKE(causes->groups);
     const char *key;
     json_t *group;
     json_object_foreach(groups, key, group) {
         json_object_set_new(group, "values", list_values(group));
+        json_object_del(group, "latest");
         json_object_set_new(group, "text", describe(group));
     }
     return table_sorted(groups, "compile_time_us");

@@ -5,11 +5,24 @@
 
 #include "proto/event.h"
 
-/* `groups` is an object that starts empty. */
-void causes_add(json_t *groups, const struct event_view *recompilation);
+enum {
+    CAUSES_REMEMBERED = 32,
+};
 
-/* For those that came with no cause. */
-void causes_add_unexplained(json_t *groups, struct tally tally);
+/* Starts zeroed. */
+struct causes {
+    json_t *groups;
 
-/* A new array of them, each with its `text`, the costliest first. */
-json_t *causes_finish(json_t *groups);
+    /* Explanations that have come before, which need not be read again. */
+    struct {
+        uint64_t digest;
+        json_t *group;
+        struct tally added;
+    } recent[CAUSES_REMEMBERED];
+};
+
+/* One that came with no cause is `unknown`. */
+void causes_add(struct causes *causes, const struct event_view *recompilation);
+
+/* Empties them into a new array, each with its `text`, the costliest first. */
+json_t *causes_finish(struct causes *causes);

@@ -12,17 +12,21 @@
 #include "proto/change.h"
 
 enum {
-    SAMPLES_MAX_BYTES = 256 << 20, /* a function that lacks some gets no advice on padding */
-    SAMPLE_BYTES = 768,            /* without its text */
+    SAMPLES_MAX_BYTES = 64 << 20, /* a function that lacks some gets no advice on padding */
+    SAMPLE_BYTES = 768,           /* without its text */
+    FUNCTION_MAX_SAMPLES = 20000,
     SITES_MAX = 64,
 };
 
 struct function {
     UT_hash_handle hh;
     uint64_t key;
-    json_t *row, *causes, *sites, *samples;
+    json_t *row, *sites, *samples;
+    json_t *site_weight; /* of the last site, which has this digest */
+    uint64_t site_digest;
+    struct causes causes;
     char *annotation; /* of its recompilations, once it has any */
-    struct tally all, again, unexplained, hits, failed;
+    struct tally all, again, hits, failed;
     int64_t processes, most_in_a_process, eager;
 };
 
@@ -48,7 +52,7 @@ static struct function *function_of(struct functions *functions, const struct ev
     *function =
         (struct function){.key = key,
                           .row = json_object(),
-                          .causes = json_object(),
+
                           .sites = json_object(),
                           .samples = json_array(),
                           .annotation = scopes_generalize(event_text(event, FIELD_ANNOTATION))};
@@ -84,8 +88,8 @@ static void keep_sample(struct functions *functions, struct function *function,
     const field_set kept = FIELD_BIT(FIELD_SIGNATURE) | FIELD_BIT(FIELD_CAUSE) |
                            FIELD_BIT(FIELD_COMPILE_TIME_US) | FIELD_BIT(FIELD_CACHE_KEY) |
                            FIELD_BIT(FIELD_NOT_CACHED) | FIELD_BIT(FIELD_USED_PERSISTENT_CACHE);
-    if (functions->sample_bytes > SAMPLES_MAX_BYTES ||
-        !(event->present & (FIELD_BIT(FIELD_CAUSE) | FIELD_BIT(FIELD_CACHE_KEY))))
+    if (functions->sample_bytes > SAMPLES_MAX_BYTES || function->all.count > FUNCTION_MAX_SAMPLES ||
+        !(event->present & (FIELD_BIT(FIELD_SIGNATURE) | FIELD_BIT(FIELD_CACHE_KEY))))
         return;
     functions->sample_bytes += SAMPLE_BYTES + strlen(event_text(event, FIELD_SIGNATURE)) +
                                4 * strlen(event_text(event, FIELD_CACHE_KEY));
@@ -98,8 +102,18 @@ static void keep_sample(struct functions *functions, struct function *function,
 static void note_site(struct function *function, const struct event_view *event, bool again)
 {
     const char *site = event_text(event, FIELD_SITE);
-    if (*site && json_object_size(function->sites) < SITES_MAX)
-        table_add(table_row(function->sites, "site", site, NULL), "weight", again ? 2 : 1);
+    if (!*site)
+        return;
+    uint64_t digest = table_digest(event, FIELD_SITE, 0);
+    if (!function->site_weight || digest != function->site_digest) {
+        json_t *row = json_object_size(function->sites) < SITES_MAX
+                          ? table_row(function->sites, "site", site, NULL)
+                          : table_find(function->sites, "site", site, NULL);
+        table_add(row, "weight", 0);
+        function->site_weight = json_object_get(row, "weight");
+        function->site_digest = digest;
+    }
+    json_integer_set(function->site_weight, json_integer_value(function->site_weight) + 1 + again);
 }
 
 bool functions_add(struct functions *functions, const struct event_view *event)
@@ -117,12 +131,10 @@ bool functions_add(struct functions *functions, const struct event_view *event)
         scopes_narrow(function->annotation, event_text(event, FIELD_ANNOTATION));
     }
     tally_add(&function->all, one);
-    if (again)
+    if (again) {
         tally_add(&function->again, one);
-    if (again && event_has(event, FIELD_CAUSE))
-        causes_add(function->causes, event);
-    else if (again)
-        tally_add(&function->unexplained, one);
+        causes_add(&function->causes, event);
+    }
     if (event_number(event, FIELD_USED_PERSISTENT_CACHE))
         tally_add(&function->hits, one);
     function->eager += event_number(event, FIELD_EAGER) != 0;
@@ -167,9 +179,7 @@ static void explain(struct function *function)
 {
     json_t *row = function->row, *cause;
     table_list(row, "advice");
-    if (function->unexplained.count > 0)
-        causes_add_unexplained(function->causes, function->unexplained);
-    json_t *causes = causes_finish(function->causes);
+    json_t *causes = causes_finish(&function->causes);
     json_object_set_new(row, "causes", causes);
 
     bool shapes_change = false;
@@ -212,7 +222,6 @@ static json_t *finish(struct function *function)
     explain(function);
     json_object_set_new(row, "samples", function->samples);
 
-    json_decref(function->causes);
     json_decref(function->sites);
     free(function->annotation);
     return row;

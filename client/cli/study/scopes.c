@@ -1,26 +1,30 @@
 #include "client/cli/study/scopes.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "client/cli/table.h"
 
 bool scope_next(const char **annotation, struct scope_name *scope)
 {
-    const char *start = *annotation, *end = start;
+    const char *start = *annotation, *end = strchrnul(start, ':');
     if (!*start)
         return false;
-    while (*end && !(end[0] == ':' && end[1] == ':'))
-        end++;
+    while (*end && end[1] != ':')
+        end = strchrnul(end + 1, ':');
     *annotation = *end ? end + 2 : end;
 
     const char *digits = end;
-    while (digits > start && isdigit((unsigned char)digits[-1]))
+    while (digits > start && digits[-1] >= '0' && digits[-1] <= '9')
         digits--;
     bool numbered = digits < end && digits > start + 1 && strchr(" =#", digits[-1]);
     *scope = (struct scope_name){start, (size_t)((numbered ? digits - 1 : end) - start),
-                                 numbered ? strtoll(digits, NULL, 10) : -1};
+                                 numbered ? digits : NULL};
     return true;
+}
+
+int64_t scope_number(const struct scope_name *scope)
+{
+    return scope->digits ? strtoll(scope->digits, NULL, 10) : -1;
 }
 
 char *scopes_generalize(const char *annotation)

@@ -7,12 +7,15 @@
 
 struct scope_name {
     const char *text;
-    size_t length;  /* without its number */
-    int64_t number; /* -1 if it has none */
+    size_t length;      /* without its number */
+    const char *digits; /* of that; NULL if it has none */
 };
 
 /* Takes the outermost scope off `*annotation`. False if there is none. */
 bool scope_next(const char **annotation, struct scope_name *scope);
+
+/* -1 if it has none. */
+int64_t scope_number(const struct scope_name *scope);
 
 /* The annotation without its numbers. The caller frees it. */
 char *scopes_generalize(const char *annotation);
