@@ -12,7 +12,7 @@ from harness import SANITIZERS, TIMEOUT_S
 HERE = Path(__file__).parent
 PYTHON = os.environ.get("XLACT_TEST_PYTHON") or sys.executable
 HOOKS = ("listener", "passes", "registry", "jit_level", "reasons", "attempts", "owners")
-FEATURES = ("traces", "trace_time", "gradients")  # of the adapter in Python
+FEATURES = ("traces", "arguments", "gradients", "trace_time")  # of the adapter in Python
 
 # Makes TensorFlow log a line for each event that it broadcasts.
 ORACLE_ENVIRONMENT = {

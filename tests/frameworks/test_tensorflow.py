@@ -7,17 +7,34 @@ from expectations import assert_expected
 from jobs import HERE, ORACLE_ENVIRONMENT, PYTHON, annotations, logged_counts, stored_counts
 
 WORKLOADS = sorted((HERE / "workloads").glob("tf_*.py"))
+STORMS = {"tf_remarks": ["ragged"], "tf_varying_shapes": ["attend"]}
 
 
-@pytest.mark.parametrize("workload", WORKLOADS, ids=lambda path: path.stem)
-def test_the_stored_counts_equal_tensorflows_own_log(jobs, daemon, workload):
+def as_case(workload):
+    marks = [pytest.mark.unsanitized] * (workload.stem == "tf_retracing")
+    return pytest.param(workload, id=workload.stem, marks=marks)
+
+
+@pytest.mark.parametrize("workload", [as_case(workload) for workload in WORKLOADS])
+def test_the_counts_equal_tensorflows_own_log_and_the_causes_are_as_expected(
+    jobs, daemon, workload
+):
     logged = logged_counts(jobs.recorded(workload, **ORACLE_ENVIRONMENT).stderr)
     events = daemon.events()
     print(workload.name, logged)
     assert logged["clustering"] > 0 and logged["compilation"] > 0
     assert stored_counts(events) == logged
     assert {(e["program"], e["framework"]) for e in events} == {(workload.name, "tensorflow")}
-    assert_expected(workload, [event for event in events if event["kind"] == "compilation"])
+
+    compilations = [event for event in events if event["kind"] == "compilation"]
+    assert_expected(workload, compilations)
+    assert "unknown" not in {event["cause"] for event in compilations}
+    starts = daemon.counts("name", "--kind", "compilation_start")
+    assert starts == daemon.counts("name", "--kind", "compilation")
+
+    storms = [event for event in events if event.get("warning") == "RECOMPILE_STORM"]
+    assert [storm["name"] for storm in storms] == STORMS.get(workload.stem, [])
+    assert all("shape of `x`" in storm["debug_information"] for storm in storms)
 
 
 def test_tail_prints_the_remarks_while_the_job_still_runs(jobs, daemon):

@@ -4,6 +4,10 @@
 # expect: {"name": "by_python_number", "causes": ["first", "value", "value"], "detail": "steps"}
 # expect: {"name": "by_flag", "causes": ["first", "value"], "detail": "training"}
 # expect: {"name": "by_new_object", "causes": ["first", "value", "value"], "detail": "config"}
+# expect: {"name": "by_dtype_object", "causes": ["first", "value"], "detail": "dtype"}
+# expect: {"name": "by_static_field", "causes": ["first", "value"], "detail": "image.scale"}
+# expect: {"name": "Callable", "causes": ["first", "shape"]}
+# expect: {"name": "replicated", "causes": ["first", "placement"], "detail": "x"}
 # expect: {"name": "by_leaf", "causes": ["first", "shape"], "detail": "batch['ids']"}
 # expect: {"name": "by_field", "causes": ["first", "shape"], "detail": "pair.right"}
 # expect: {"name": "by_length", "causes": ["first", "structure"], "detail": "xs[2]"}
@@ -80,6 +84,48 @@ def by_new_object(config, x):
 
 for _ in range(3):
     by_new_object(Config(), ones)
+
+
+@compiled
+def by_dtype_object(x, dtype):
+    return tf.cast(x, dtype)
+
+
+by_dtype_object(ones, tf.int32)
+by_dtype_object(ones, tf.int64)
+
+
+class Image(tf.experimental.ExtensionType):
+    pixels: tf.Tensor
+    scale: int
+
+
+@compiled
+def by_static_field(image):
+    return image.pixels * image.scale
+
+
+by_static_field(Image(ones, 2))
+by_static_field(Image(ones, 3))
+
+
+class Callable:
+    def __call__(self, x):
+        return -x
+
+
+layer = compiled(Callable())
+layer(ones)
+layer(tf.ones(5))
+
+
+@compiled
+def replicated(x):
+    return -x
+
+
+strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+tf.function(lambda x: strategy.run(lambda: replicated(x)))(ones)
 
 
 @compiled

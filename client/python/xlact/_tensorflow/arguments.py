@@ -27,15 +27,20 @@ def _sizes(shape: Any) -> list[int]:
     return [] if shape.rank is None else [-1 if size is None else size for size in shape.as_list()]
 
 
-def _describe(value: object) -> str:
-    """A new object often gets the address of the last one, which is dead by then."""
+def _describe(value: Any) -> str:
+    tf = sys.modules["tensorflow"]
+    if type(value) is tf.DType:
+        return f"tf.{value.name}"
+    if type(value) is tf.TensorShape:
+        return f"TensorShape({_values.describe(value._dims)})"
+    # A new object often gets the address of the last one, which is dead by then.
     text = _values.describe(value)
     number = _ADDRESS.search(text) and _values.serial(value)
     return _ADDRESS.sub(f" #{number}>", text) if number else text
 
 
 class Arguments:
-    def __init__(self, function_type: Any) -> None:
+    def __init__(self, function: Any) -> None:
         self.leaves: list[Argument] = []
         self.structures: dict[str, str] = {}
         self.is_hollow = False
@@ -43,8 +48,9 @@ class Arguments:
         self._aliases: dict[int, str] = {}
         self._types = sys.modules["tensorflow.core.function.trace_type.default_types"]
         self._tf = sys.modules["tensorflow"]
-        for parameter in function_type._sorted_parameters:
+        for parameter in function.function_type._sorted_parameters:
             self._add(parameter.name, parameter.type_constraint)
+        self.is_hollow |= len(self.tensors) != function._num_positional_args
 
     def _members(self, kind: Any) -> tuple[str, list[tuple[str, Any]]] | None:
         """A container's structure, and its members in the order of their tensors."""
@@ -74,7 +80,7 @@ class Arguments:
             self.leaves.append(Argument(path, value="nan" if is_nan else _describe(kind.value)))
         elif type(kind) is self._types.Weakref:
             self.leaves.append(Argument(path, value=_describe(kind._ref())))
-        elif type(kind) is self._tf.TensorSpec or type(kind).__name__ == "VariableSpec":
+        elif isinstance(kind, self._tf.TensorSpec) or type(kind).__name__ == "VariableSpec":
             self._add_tensor(path, kind)
         else:
             self._add_composite(path, kind)
@@ -98,7 +104,7 @@ class Arguments:
         """A ragged tensor, an iterator, or a type that the user has taught TensorFlow."""
         tf = self._tf
         if not isinstance(kind, tf.TypeSpec):
-            self.leaves.append(Argument(path, value=_describe(getattr(kind, "metadata", kind))))
+            self.leaves.append(Argument(path, value=_describe(kind)))
         else:
             self.structures[path] = _values.type_name(type(kind)).removesuffix("Spec")
         if type(kind) in (tf.RaggedTensorSpec, tf.SparseTensorSpec):
@@ -108,13 +114,19 @@ class Arguments:
                 if type(spec) is tf.TensorSpec:
                     element = Argument(f"{path}.element[{i}]", spec.dtype.name, _sizes(spec.shape))
                     self.leaves.append(element)
+        elif isinstance(kind, tf.experimental.ExtensionTypeSpec):
+            for name, field in vars(kind).items():
+                if not name.startswith("_") and not isinstance(field, tf.TypeSpec):
+                    self.leaves.append(Argument(f"{path}.{name}", value=_describe(field)))
         for i, spec in enumerate(kind.flatten()):
             self._add_tensor(f"{path}.component[{i}]", spec)
 
 
 def inputs_of(graph: Any, tensors: list[int]) -> list[Input]:
     """`tensors` are the leaves of the first inputs. The others are captured, or a gradient's."""
-    handles = {id(vars(variable).get("_handle")): variable for variable in graph.variables}
+    # `graph.variables` raises if one has been deleted, and `handle` under tf.distribute.
+    alive = (reference() for reference in graph._weak_variables)
+    handles = {id(vars(each).get("_handle")): each for each in alive if each is not None}
     variables = {id(inner): handles.get(id(outer)) for outer, inner in graph.captures}
     inputs = []
     taken = set()

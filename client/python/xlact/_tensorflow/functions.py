@@ -5,11 +5,18 @@ from __future__ import annotations
 import functools
 import inspect
 import types
-from typing import Any
+from typing import Any, NamedTuple
 
-from .. import _sites
+from .. import _sites, _values
 
 _LAYERS_MAX = 16
+_NAMELESS = "function"  # TensorFlow's name for a partial, a layer or any other callable object
+
+
+class Identity(NamedTuple):
+    name: str
+    definition: str
+    is_tensorflows: bool  # and so not for the user to mend
 
 
 def _unwrapped(function: Any) -> Any:
@@ -50,16 +57,16 @@ def _purpose(function: types.FunctionType) -> str:
     return function.__qualname__.partition(".<locals>")[0].rpartition(".")[2]
 
 
-def identify(target: Any, site: str) -> tuple[str, bool]:
-    """Its definition, and whether it is one of TensorFlow's own, which the user cannot mend.
-
-    One line of a framework serves every model, so such a function goes by the user's line.
-    """
+def identify(target: Any, name: str, site: str) -> Identity:
+    """One line of a framework serves every model, so such a function goes by the user's line."""
     function = _function_of(target)
     if function is None:
-        return site, False
+        return Identity(name, site, False)
+    if name == _NAMELESS:
+        inner = _unwrapped(target)
+        name = function.__name__ if inner is function else _values.type_name(type(inner))
     definition = _sites.definition(function.__code__)
     package = str(function.__globals__.get("__name__")).partition(".")[0]
     if site and package in ("tensorflow", "keras", "tf_keras"):
         definition = f"{site} ({_purpose(function)})"
-    return definition, package == "tensorflow"
+    return Identity(name, definition, package == "tensorflow")

@@ -10,11 +10,11 @@ import ctypes
 import functools
 import sys
 import time
-import weakref
 from collections.abc import Callable
 from ctypes import POINTER, c_bool, c_char_p, c_int32, c_int64, c_size_t, c_void_p
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from .. import _imports, _sites, _structs, _values
 from .._library import declare, encode
@@ -22,7 +22,7 @@ from .._reporter import Reporter
 from .._scopes import outwards
 from .._signatures import Signature
 from .arguments import Arguments, inputs_of
-from .functions import identify
+from .functions import Identity, identify
 
 _PACKAGE = "tensorflow.python.eager.polymorphic_function."
 
@@ -44,6 +44,11 @@ class _TraceStruct(ctypes.Structure):
     )
 
 
+class _Start(NamedTuple):
+    time_ns: int
+    site: str
+
+
 class _Trace(NamedTuple):
     name: str
     signature: Signature
@@ -60,6 +65,23 @@ def _module(name: str) -> Any:
     return sys.modules[_PACKAGE + name]
 
 
+def _call_after(module: str, name: str, note: Callable[..., None]) -> None:
+    """`note` gets the caller's frame, the function's result and its arguments."""
+    function = getattr(_module(module), name)
+
+    @functools.wraps(function)
+    def noted(*args: Any, **kwargs: Any) -> Any:
+        try:
+            result = function(*args, **kwargs)
+        except BaseException as error:
+            _imports.hide_own_frame(error)
+            raise
+        note(sys._getframe(1), result, *args, **kwargs)
+        return result
+
+    setattr(_module(module), name, noted)
+
+
 def _settings() -> dict[str, str]:
     context = _module("function_context").make_function_context().context
     return {"tf.distribute": "cross-replica"} if context.in_cross_replica_context else {}
@@ -71,84 +93,84 @@ class Traces:
         self._add = declare(hooks, "xlact_tensorflow_trace", None, c_void_p)
         self._set_following = declare(hooks, "xlact_tensorflow_follow_traces", None, c_bool)
         self._reporter = reporter
+        self._tracer: CodeType | None = None
         # By graph, and by the lock that each tf.function has of its own.
-        self._starts_ns: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
-        self._traces: weakref.WeakKeyDictionary[Any, _Trace] = weakref.WeakKeyDictionary()
-        self._identities: weakref.WeakKeyDictionary[Any, tuple[str, bool]]
-        self._identities = weakref.WeakKeyDictionary()
+        self._starts: WeakKeyDictionary[Any, _Start] = WeakKeyDictionary()
+        self._traces: WeakKeyDictionary[Any, _Trace] = WeakKeyDictionary()
+        self._identities: WeakKeyDictionary[Any, Identity] = WeakKeyDictionary()
 
     def follow(self) -> None:
-        with self._reporter.feature("traces"):
-            self._tracer = _module("tracing_compilation")._create_concrete_function.__code__
-            _module("transform").CONCRETE_FUNCTION_CALLBACKS.append(self._on_traced)
-            self._set_following(True)
-            self._after("trace_time", "function_type_utils", "to_arg_names", self._note_start)
-            self._after(
-                "gradients",
-                "concrete_function",
-                "_create_forward_backward_with_graph",
-                self._add_gradient,
-            )
-        self._reporter.attached("traces")
+        self._set_following(True)
+        self._needed("traces", self._listen)()
+        self._needed("gradients", self._follow_gradients)()
+        self._reporter.guarded("trace_time", self._follow_starts)()
+        for feature in ("traces", "arguments", "gradients", "trace_time"):
+            self._reporter.attached(feature)
 
-    def _after(self, feature: str, module: str, name: str, note: Callable[..., None]) -> None:
-        """Has `note` called with the caller's frame, the result and the arguments."""
-        with self._reporter.feature(feature):
-            function = getattr(_module(module), name)
-            guarded = self._reporter.guarded(feature, note)
+    def _needed(self, feature: str, function: Callable[..., None]) -> Callable[..., None]:
+        """Guards `function`. Once it has failed, a function without a trace proves nothing."""
 
-            @functools.wraps(function)
-            def noted(*args: Any, **kwargs: Any) -> Any:
-                try:
-                    result = function(*args, **kwargs)
-                except BaseException as error:
-                    _imports.hide_own_frame(error)
-                    raise
-                guarded(sys._getframe(1), result, *args, **kwargs)
-                return result
+        def guarded(*args: Any, **kwargs: Any) -> None:
+            with self._reporter.feature(feature):
+                return function(*args, **kwargs)
+            self._set_following(False)
 
-            setattr(_module(module), name, noted)
-        self._reporter.attached(feature)
+        return guarded
+
+    def _listen(self) -> None:
+        self._tracer = _module("tracing_compilation")._create_concrete_function.__code__
+        callbacks = _module("transform").CONCRETE_FUNCTION_CALLBACKS
+        callbacks.append(self._needed("traces", self._add_trace))
+
+    def _follow_gradients(self) -> None:
+        note = self._needed("gradients", self._add_gradient)
+        _call_after("concrete_function", "_create_forward_backward_with_graph", note)
+
+    def _follow_starts(self) -> None:
+        note = self._reporter.guarded("trace_time", self._note_start)
+        _call_after("function_type_utils", "to_arg_names", note)
+
+    def _site(self, graph: Any) -> str:
+        """tf.distribute traces on threads of its own, within a graph that the user's line began."""
+        site = _sites.call_site()
+        while not site and graph.building_function:
+            graph = graph.outer_graph
+            site = self._starts.get(graph, _Start(0, "")).site
+        return site
 
     def _note_start(self, caller: FrameType, *_: Any) -> None:
         """The names of the arguments are the last thing that TensorFlow needs before it traces."""
         if caller.f_code is self._tracer:
-            self._starts_ns[caller.f_locals["func_graph"]] = time.perf_counter_ns()
+            graph = caller.f_locals["func_graph"]
+            self._starts[graph] = _Start(time.perf_counter_ns(), self._site(graph))
 
-    def _on_traced(self, function: Any) -> None:
-        is_added = False
-        with self._reporter.feature("traces"):
-            self._add_trace(function)
-            is_added = True
-        if not is_added:
-            self._set_following(False)
-
-    def _add_trace(self, function: Any) -> None:
-        now_ns = time.perf_counter_ns()
-        duration_us = (now_ns - self._starts_ns.pop(function.graph, now_ns)) // 1000
-        tracers = [frame for frame in outwards(sys._getframe(1)) if frame.f_code is self._tracer]
-        if not tracers:
-            return
-        options = tracers[0].f_locals["tracing_options"]
-        site = _sites.call_site()
-        owner = options.lock or function.graph
-        if owner not in self._identities:
-            self._identities[owner] = identify(options.python_function, site)
-        definition, is_tensorflows = self._identities[owner]
-
-        trace = _Trace(options.name, Signature(definition, _values.serial(owner)), [], True)
+    def _read(self, function: Any, identity: Identity, owner: object) -> _Trace:
+        bare = Signature(identity.definition, _values.serial(owner))
         with self._reporter.feature("arguments"):
-            arguments = Arguments(function.function_type)
-            signature = trace.signature._replace(
+            arguments = Arguments(function)
+            signature = bare._replace(
                 arguments=arguments.leaves, structures=arguments.structures, settings=_settings()
             )
-            trace = _Trace(options.name, signature, arguments.tensors, arguments.is_hollow)
-        self._hand_over(function.name, function.graph, trace, site, duration_us)
-        self._traces[function.graph] = trace
+            return _Trace(identity.name, signature, arguments.tensors, arguments.is_hollow)
+        return _Trace(identity.name, bare, [], is_hollow=True)
+
+    def _add_trace(self, function: Any) -> None:
+        graph, now_ns = function.graph, time.perf_counter_ns()
+        start_ns, site = self._starts.pop(graph, None) or (now_ns, self._site(graph))
+        duration_us = (now_ns - start_ns) // 1000
+        tracer = next(frame for frame in outwards(sys._getframe(1)) if frame.f_code is self._tracer)
+        options = tracer.f_locals["tracing_options"]
+        owner = options.lock or graph
+        if owner not in self._identities:
+            self._identities[owner] = identify(options.python_function, options.name, site)
+        identity = self._identities[owner]
+        trace = self._traces[graph] = self._read(function, identity, owner)
+        self._hand_over(function.name, graph, trace, site, duration_us)
 
         # A function that others call as they are traced is expected to see many shapes.
+        is_nested = graph.outer_graph.building_function
         is_compiled = (options.attributes or {}).get("_XlaMustCompile")
-        if len(tracers) == 1 and not (is_compiled or is_tensorflows or trace.is_hollow):
+        if not (is_nested or is_compiled or identity.is_tensorflows or trace.is_hollow):
             signature = trace.in_role("traced").signature
             self._reporter.trace(trace.name, duration_us, signature, site=site)
 
@@ -157,7 +179,7 @@ class Traces:
     ) -> None:
         if trace := self._traces.get(forward_graph):
             forward, backward = functions
-            site = _sites.call_site()
+            site = self._site(forward_graph)
             gradient = self._traces[backwards_graph] = trace.in_role("gradient")._replace(
                 tensors=[]
             )
