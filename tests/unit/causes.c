@@ -1,4 +1,5 @@
 /* The cause that the library gives a compilation, as a listener hears it. */
+#include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <xlact.h>
@@ -217,6 +218,31 @@ TEST(memory_is_bounded_and_what_was_forgotten_is_unknown)
     HEARD(UNKNOWN, "its earlier signatures are no longer held");
 }
 
+TEST(a_derived_input_is_the_cause_only_if_nothing_else_differs)
+{
+    COMPILE(ARGUMENTS({"flag", .value = "False"}));
+    COMPILE(ARGUMENTS({"<sum>", "f32", SIZES(4)}, {"flag", .value = "True"}));
+    HEARD(VALUE,
+          "value of `flag` changed: False -> True; structure of `<sum>` changed: absent -> f32[4]");
+    COMPILE(ARGUMENTS({"<sum>", "f32", SIZES(5)}, {"flag", .value = "True"}));
+    HEARD(SHAPE, "shape of `<sum>` changed on axis 0: 4 -> 5");
+}
+
+TEST(traces_raise_a_storm_and_are_no_compilations)
+{
+    heard.storms = heard.count = 0;
+    for (int size = 1; size <= 10; size++) {
+        struct xlact_signature signature = {ARGUMENTS(X(size))};
+        struct xlact_compilation trace = {__func__, 0, 1000, .signature = &signature};
+        assert_int_equal(xlact_note_trace(&trace), 0);
+        assert_int_equal(heard.storms, size == 10);
+    }
+    assert_string_equal(heard.storm, "10 traces took 10 ms; the cause of 9 is shape; in the last, "
+                                     "shape of `x` changed on axis 0: 9 -> 10");
+    assert_int_equal(heard.count, 0);
+    assert_int_equal(xlact_note_trace(&(struct xlact_compilation){__func__}), -EINVAL);
+}
+
 static void *compile_many(void *first)
 {
     for (int i = 0; i < 200; i++)
@@ -249,4 +275,6 @@ RUN(cmocka_unit_test(each_change_has_its_cause_and_names_the_argument),
     cmocka_unit_test(the_ops_of_eager_code_may_compile_for_every_layer),
     cmocka_unit_test(a_null_array_is_refused_and_a_signature_past_the_limit_is_not_read),
     cmocka_unit_test(memory_is_bounded_and_what_was_forgotten_is_unknown),
+    cmocka_unit_test(a_derived_input_is_the_cause_only_if_nothing_else_differs),
+    cmocka_unit_test(traces_raise_a_storm_and_are_no_compilations),
     cmocka_unit_test(threads_share_one_count))
