@@ -59,10 +59,18 @@ static void **search(const struct link_map *library, int64_t table_tag, int64_t 
 {
     const ElfW(Rela) *relocations = got_dynamic_table(library, table_tag);
     size_t count = got_dynamic_value(library, size_tag) / sizeof *relocations;
-    for (size_t i = first; relocations && i < count; i++)
-        if (ELF64_R_SYM(relocations[i].r_info) == symbol && relocations[i].r_addend == 0)
-            return pointer_to(library->l_addr + relocations[i].r_offset);
-    return NULL;
+    const ElfW(Rela) *found = NULL;
+    for (size_t i = first; relocations && i < count; i++) {
+        /* A symbol's entries are adjacent. A method that is in the GOT is called past its vtable.
+         */
+        bool matches = ELF64_R_SYM(relocations[i].r_info) == symbol;
+        if (found && !matches)
+            break;
+        if (matches && relocations[i].r_addend == 0 &&
+            (!found || ELF64_R_TYPE(relocations[i].r_info) == R_X86_64_GLOB_DAT))
+            found = &relocations[i];
+    }
+    return found ? pointer_to(library->l_addr + found->r_offset) : NULL;
 }
 
 struct place {

@@ -185,7 +185,7 @@ struct verdict session_reshape(void *library, struct reshape reshape)
         return verdict;
 
     void *status = tf.new_status(), *graph = tf.new_graph(), *output;
-    struct output inputs[2];
+    struct output inputs[2] = {0};
     struct output result = (reshape.in_function ? add_call : add_reshape)(graph, inputs, status);
     void *session = open_session(graph, (struct session_settings){0}, status);
     const int32_t sizes[] = {reshape.rows, -1};

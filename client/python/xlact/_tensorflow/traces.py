@@ -156,7 +156,7 @@ class Traces:
 
     def _add_trace(self, function: Any) -> None:
         graph, now_ns = function.graph, time.perf_counter_ns()
-        start_ns, site = self._starts.pop(graph, None) or (now_ns, self._site(graph))
+        start_ns, site = self._starts.get(graph) or (now_ns, self._site(graph))
         duration_us = (now_ns - start_ns) // 1000
         tracer = next(frame for frame in outwards(sys._getframe(1)) if frame.f_code is self._tracer)
         options = tracer.f_locals["tracing_options"]
