@@ -66,7 +66,7 @@ def test_a_workload_has_the_causes_that_it_expects(jobs, daemon, workload):
     assert_expected(workload, compilations(daemon))
 
 
-def test_inductor_has_phases_and_passes_and_hits_its_cache_in_the_next_run(jobs, daemon):
+def test_inductor_has_phases_and_passes_and_later_runs_hit_or_miss_its_cache(jobs, daemon):
     assert_as_logged(daemon, jobs.recorded(ON_INDUCTOR, **ORACLE))
     cold = compilations(daemon)
     assert_expected(ON_INDUCTOR, cold)
@@ -89,6 +89,24 @@ def test_inductor_has_phases_and_passes_and_hits_its_cache_in_the_next_run(jobs,
 
     jobs.recorded(ON_INDUCTOR)
     assert [event["used_persistent_cache"] for event in compilations(daemon)] == [True, True]
+
+    script = jobs.write(f"""
+        import runpy, torch._inductor.config
+
+        torch._inductor.config.size_asserts = False
+        runpy.run_path("{ON_INDUCTOR}")
+
+        @torch.compile(options={{"post_grad_custom_post_pass": lambda graph: None}})
+        def customized(x):
+            return x @ x
+
+        customized(torch.ones(2, 2))
+    """)
+    jobs.recorded(script)
+    first, _, customized = compilations(daemon)
+    changed = dict(first["cache_key"].items() - cold[0]["cache_key"].items())
+    assert (first["used_persistent_cache"], list(changed)) == (False, ["inductor config"])
+    assert "custom pass" in customized["not_cached"]
 
 
 def test_breaks_limits_and_failures_are_recorded_with_their_lines(jobs, daemon):
@@ -130,7 +148,7 @@ def test_a_backward_is_a_function_of_its_own(jobs, daemon):
         (cause, line_of(script, "loss goes backward")) for cause in ("first", "shape")
     ]
     assert causes(daemon, "step (backward)") == ["first"]
-    assert all(it["definition"].startswith(str(script)) for it in compilations(daemon))
+    assert not [it for it in compilations(daemon) if str(jobs.package_path) in it["definition"]]
     assert [(it["name"], it["error"]) for it in compilations(daemon) if "error" in it] == [
         ("one_way (backward)", "ValueError: no way back")
     ]

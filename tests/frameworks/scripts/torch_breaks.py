@@ -60,6 +60,10 @@ with torch._dynamo.config.patch(recompile_limit=2):
     for length in range(2, 7):
         limited(torch.ones(length))  # limited is refused
 
+forbidden = torch._dynamo.config.patch(error_on_recompile=True)
+with forbidden, contextlib.suppress(torch._dynamo.exc.RecompileError):
+    branches(torch.ones(9))
+
 for length in (4, 5, 6):
     with contextlib.suppress(torch._dynamo.exc.BackendCompilerFailed):
         fails(torch.ones(length))

@@ -15,6 +15,8 @@
 # expect: {"name": "gains_a_mask", "causes": ["first", "structure"], "detail": "mask"}
 # expect: {"name": "loses_its_mask", "causes": ["first", "structure"], "detail": "mask"}
 # expect: {"name": "clamps", "causes": ["first", "structure"], "detail": "limit"}
+# expect: {"name": "scales", "causes": ["first", "value", "structure"], "detail": "factor"}
+# expect: {"name": "reshapes", "causes": ["first", "value"], "detail": "shape[0]"}
 # expect: {"name": "list_or_tuple", "causes": ["first", "structure"], "detail": "xs"}
 # expect: {"name": "activates", "causes": ["first", "guard"], "detail": "activation"}
 # expect: {"name": "changes_backend", "causes": ["first", "config"], "detail": "backend"}
@@ -184,6 +186,24 @@ def clamps(x, limit):
 
 for limit in (6, None):
     clamps(x, limit)
+
+
+@static
+def scales(x, factor):
+    return x * factor
+
+
+for factor in (2, 2.5, torch.tensor(3.0)):
+    scales(x, factor)
+
+
+@static
+def reshapes(x, shape):
+    return x.reshape(shape) + 1
+
+
+for shape in ((2, -1), (4, -1)):
+    reshapes(x, shape)
 
 
 @compiled

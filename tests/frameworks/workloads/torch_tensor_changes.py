@@ -6,6 +6,7 @@
 # expect: {"name": "broadcasts", "causes": ["first", "shape"], "detail": "y"}
 # expect: {"name": "parts_ways", "causes": ["first", "shape"], "detail": "x"}
 # expect: {"name": "embeds", "causes": ["first", "shape"], "detail": "batch['ids']"}
+# expect: {"name": "walks", "causes": ["first", "shape"], "detail": "batch['b']"}
 # expect: {"name": "unpacks", "causes": ["first", "shape"], "detail": "pair.right"}
 # expect: {"name": "from_numpy", "causes": ["first", "shape"], "detail": "array"}
 # expect: {"name": "halves", "causes": ["first", "dtype", "dtype"], "detail": "x"}
@@ -14,6 +15,7 @@
 # expect: {"name": "needs_grad", "causes": ["first", "guard"], "detail": "x"}
 # expect: {"name": "aliased", "causes": ["first", "guard"]}
 # expect: {"name": "takes_turns", "causes": ["first", "shape", "dtype", "shape"], "detail": "x"}
+import collections
 import dataclasses
 
 import numpy as np
@@ -86,6 +88,15 @@ def embeds(batch):
 
 for step, length in enumerate((4, 5, 4)):
     embeds({"ids": torch.ones(length), "scale": torch.ones(1), "step": step})
+
+
+@static
+def walks(batch):
+    return [value + len(key) for key, value in batch.items()]
+
+
+for length in (4, 5, 4):
+    walks(collections.OrderedDict(a=torch.ones(2), b=torch.ones(length)))
 
 
 @dataclasses.dataclass

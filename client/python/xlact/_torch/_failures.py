@@ -77,28 +77,31 @@ def _of_identity(test: str, subject: Found) -> Failure:
     return _about(subject, cause, "is of another type" if of_type else "is another object")
 
 
-def _of_expression(test: str, subjects: list[Found]) -> Failure:
-    subject = subjects[0]
-    if test.startswith(("___check_type_id", "___check_obj_id")):
-        return _of_identity(test, subject)
-    text, test = f"no longer {test}", _STRING.sub("''", test)
-    if ".item()" in test and any(is_array(it.value) for it in subjects):
-        return _about(subject, Cause.GUARD, "a test of its contents")
-    if _ABOUT_NESTING.search(test) or subject.value is None:
-        return _about(subject, Cause.STRUCTURE, text)
-    if test.startswith(("hasattr", "not hasattr")) and not is_array(subject.value):
-        return _about(subject, Cause.STRUCTURE, text)
+def _kind_of_test(test: str, values: list[object]) -> Cause:
+    """`test` has its strings emptied, and `values` are what it mentions now."""
+    arrays = [is_array(value) for value in values]
+    if _ABOUT_NESTING.search(test) or values[0] is None:
+        return Cause.STRUCTURE
+    if "hasattr(" in test:
+        return Cause.GUARD if arrays[0] else Cause.STRUCTURE
+    if re.search(r"\.(stride|storage_offset)\(", test):
+        return Cause.GUARD
+    if ".size()" in test:
+        return Cause.SHAPE if all(arrays) else Cause.GUARD
+    if len(values) == 1 and re.fullmatch(r"[^ (]* == .*", test):
+        return Cause.STRUCTURE if arrays[0] else Cause.VALUE
+    return Cause.VALUE if all(map(is_constant, values)) else Cause.GUARD
 
+
+def _of_expression(test: str, subjects: list[Found]) -> Failure:
+    if test.startswith(("___check_type_id", "___check_obj_id")):
+        return _of_identity(test, subjects[0])
+    if ".item()" in test and any(is_array(it.value) for it in subjects):
+        return _about(subjects[0], Cause.GUARD, "a test of its contents")
+    cause = _kind_of_test(_STRING.sub("''", test), [it.value for it in subjects])
     # A test that relates several inputs does not say which of them has changed.
-    only = subject if len(subjects) == 1 else None
-    if all(is_constant(it.value) for it in subjects):
-        return _about(only, Cause.VALUE, text)
-    if all(is_array(it.value) for it in subjects):
-        if ".size()" in test and not re.search(r"\.(stride|storage_offset)\(", test):
-            return _about(only, Cause.SHAPE, text)
-    elif only and is_container(only.value) and " == " in test:
-        return _about(only, Cause.VALUE, text)
-    return _about(only, Cause.GUARD, text)
+    subject = subjects[0] if len(subjects) == 1 else None
+    return _about(subject, cause, test if cause is Cause.GUARD else f"the guard was {test}")
 
 
 def failures(reason: str, scope: Scope) -> list[Failure]:

@@ -88,11 +88,17 @@ def _chosen(scope: Scope, sources: Iterable[str]) -> list[Found]:
     order = {f"L[{name!r}]": place for place, name in enumerate(scope.variables)}
     inputs, state = [], []
     for source in sources:
-        if (found := scope.find(source)) and found.value is not MISSING:
-            if not found.in_module:
-                inputs.append((order.get(source[: source.find("]") + 1], len(order)), found))
-            elif "._" not in found.path:
-                state.append(found)
+        found = scope.find(source)
+        if (
+            not found
+            or found.value is MISSING
+            or ("._" if found.in_module else ".__") in found.path
+        ):
+            continue
+        if found.in_module:
+            state.append(found)
+        else:
+            inputs.append((order.get(source[: source.find("]") + 1], len(order)), found))
     inputs.sort(key=lambda entry: entry[0])
     return [found for _, found in inputs[:_INPUTS_MAX]] + state[:_MODULE_STATE_MAX]
 

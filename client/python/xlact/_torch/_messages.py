@@ -20,8 +20,8 @@ def one_line(message: str) -> str:
 
 
 def of_error(error: BaseException) -> str:
-    """Only PyTorch's exceptions and Python's are asked for their text."""
+    """An exception is asked for its text only if that runs none of the user's code."""
     kind = type(error)
-    is_known = kind.__module__.partition(".")[0] in ("builtins", "torch")
-    text = one_line(str(error)) if is_known else ""
+    is_plain = kind.__module__ == "builtins" and all(type(it) in (str, int) for it in error.args)
+    text = one_line(str(error)) if is_plain or kind.__module__.startswith("torch.") else ""
     return ": ".join(filter(None, (_values.type_name(kind), text)))

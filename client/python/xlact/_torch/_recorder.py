@@ -12,7 +12,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from .. import _library, _sites
+from .. import _library, _sites, _values
 from .._events import WarningKind
 from .._reporter import Reporter
 from .._signatures import Cause, Outcome, Signature
@@ -202,7 +202,8 @@ class Recorder:
         if not opened or opened[-1].compile_id != str(call.arguments["compile_id"]):
             return
         compilation = opened.pop()
-        if compilation.is_refused:
+        # The error is how `error_on_recompile` refuses.
+        if compilation.is_refused or _values.type_name(type(call.error)) == "RecompileError":
             return
         with self._reporter.feature("graph_breaks"):
             # A break that dynamo cannot resume from, as in a loop, ends the compilation.
