@@ -196,7 +196,7 @@ def test_a_job_that_attaches_late_and_is_killed_leaves_its_unfinished_start(jobs
             return x + 1
 
         step(torch.ones(2))
-        import xlact
+        import xlact; xlact.attach()
         step(torch.ones(3))
         step(torch.ones(4))
     """)
