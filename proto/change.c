@@ -1,5 +1,11 @@
 #include "proto/change.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define OF_TRACES " traces took "
+
 const char *cause_name(int cause)
 {
     const ProtobufCEnumValue *value =
@@ -23,4 +29,19 @@ void change_describe(struct words *words, int cause, const char *what, const cha
         words_add(words, "%s of `%s` changed%s%s", cause_name(cause) ?: "something", what,
                   *where ? " on " : "", where);
     }
+}
+
+void storm_describe(struct words *words, bool of_traces, int count, int64_t time_us)
+{
+    words_add(words, "%d%s%" PRId64 " ms", count, of_traces ? OF_TRACES : " compilations took ",
+              time_us / 1000);
+}
+
+int64_t storm_trace_time_us(const char *remark)
+{
+    const char *rest = remark + strspn(remark, "0123456789");
+    if (rest == remark || strncmp(rest, OF_TRACES, strlen(OF_TRACES)) != 0)
+        return -1;
+    int64_t time_ms = strtoll(rest + strlen(OF_TRACES), NULL, 10);
+    return time_ms >= 0 && time_ms < INT64_MAX / 1000 ? time_ms * 1000 : -1;
 }

@@ -7,7 +7,12 @@ import wire
 from wire import field, fixed64
 
 CAUSES = "none first shape dtype value structure placement config new_function guard unknown"
-WARNINGS = {"SLOW_OPERATION": 2, "RECOMPILE_STORM": 1001, "GRAPH_BREAK": 1002}
+WARNINGS = {
+    "SLOW_OPERATION": 2,
+    "RECOMPILE_STORM": 1001,
+    "GRAPH_BREAK": 1002,
+    "RECOMPILE_LIMIT": 1003,
+}
 
 _producers = itertools.count(1000)
 _starts = itertools.count(int(time.time()) - 10**6, 1000)
@@ -64,6 +69,6 @@ class Run:
     def started(self, name, at):
         return self.event(wire.START, b"", at, name, "train.py:9")
 
-    def remarked(self, warning, name, at=50, line=5):
-        body = field(1, WARNINGS[warning]) + field(2, "the reason")
+    def remarked(self, warning, name, at=50, line=5, text="the reason"):
+        body = field(1, WARNINGS[warning]) + field(2, text)
         return self.event(wire.REMARK, body, at, name, f"train.py:{line}")

@@ -7,9 +7,9 @@
 #include "client/cli/remote.h"
 #include "proto/identity.h"
 
-#define JOB_NOTHING_ATTACHED                                                                    \
-    "nothing attached: the command used none of TensorFlow, JAX, PyTorch and libxlact, or ran " \
-    "Python with -I, -E or -S"
+#define JOB_NOTHING_ATTACHED                                                                      \
+    "nothing attached: the command used none of TensorFlow, JAX, torch.compile and libxlact, or " \
+    "ran Python with -I, -E or -S"
 
 struct job {
     struct remote *remote;

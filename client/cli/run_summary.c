@@ -63,7 +63,7 @@ static void add_pointer(struct words *words, const json_t *study, const char *ru
     } else {
         bool typable = *name && !name[strspn(name, PLAIN_NAME)];
         words_add(words, ". %.100s compiled %s times: see `xlact why%s%.100s`", name,
-                  say_count(table_number(finding, "times")).text, typable ? " " : "",
+                  say_count(table_number(finding, "most_recompiles") + 1).text, typable ? " " : "",
                   typable ? name : "");
     }
 }

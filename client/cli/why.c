@@ -3,11 +3,13 @@
 
 #include "base/units.h"
 #include "client/cli/study/functions.h"
+#include "client/cli/study/remarks.h"
 
 enum {
     USUAL_LINES = 10,
     SHOWN_CAUSES = 6,
     SHOWN_ADVICE = 2,
+    KINDS = 1u << KIND_COMPILATION | 1u << KIND_REMARK,
 };
 
 static const struct flag flags[] = {
@@ -58,14 +60,59 @@ static int choose_run(struct reading *reading, struct error *error)
     newest.query.last = &one;
     newest.query.reverse = true;
     reading->selection.query.run = run;
-    return newest.wanted
-               ? reading_fold(reading, &newest, 1u << KIND_COMPILATION, note_run, run, error)
-               : 0;
+    return newest.wanted ? reading_fold(reading, &newest, KINDS, note_run, run, error) : 0;
 }
 
-static void take_event(void *functions, const struct event_view *event)
+struct inquiry {
+    struct functions functions;
+    json_t *remarks;
+};
+
+static void take_event(void *context, const struct event_view *event)
 {
-    functions_add(functions, event);
+    struct inquiry *inquiry = context;
+    if (event_number(event, FIELD_KIND) == KIND_REMARK)
+        remarks_add(inquiry->remarks, event);
+    else
+        functions_add(&inquiry->functions, event);
+}
+
+/* A function that is traced again and again, and never compiled, is known by its storm alone. */
+static void add_retraced(json_t *rows, const json_t *remarks)
+{
+    size_t i;
+    json_t *remark;
+    json_array_foreach(remarks, i, remark) {
+        if (!json_object_get(remark, "trace_time_us"))
+            continue;
+        AUTO(json_decref) json_t *label = functions_label(remark);
+        json_t *row =
+            json_pack("{sssssosbsIs[{ss}]s[s*]}", "name", table_text(remark, "name"), "site",
+                      table_text(remark, "site"), "text",
+                      table_format("%s keeps being traced", json_string_value(label)), "retraced",
+                      true, "lost_us", (json_int_t)table_number(remark, "trace_time_us"), "causes",
+                      "text", table_text(remark, "debug_information"), "advice",
+                      json_string_value(json_object_get(remark, "advice")));
+        json_array_append_new(rows, row);
+    }
+}
+
+/* `*rows` is a new array, whatever happens. */
+static int inquire(struct reading *reading, json_t **rows, struct error *error)
+{
+    AUTO(json_decref) json_t *groups = json_object();
+    struct inquiry inquiry = {.remarks = groups};
+    int r = choose_run(reading, error)
+                ?: reading_fold(reading, &reading->selection, KINDS, take_event, &inquiry, error);
+
+    AUTO(json_decref) json_t *remarks = remarks_finish(groups);
+    AUTO(json_decref) json_t *functions = NULL;
+    struct error later_error;
+    int finished = functions_finish(&inquiry.functions, reading, remarks, &functions,
+                                    r < 0 ? &later_error : error);
+    add_retraced(functions, remarks);
+    *rows = table_sorted(functions, "lost_us");
+    return r ?: finished;
 }
 
 static bool has_avoidable_miss(const json_t *function)
@@ -81,7 +128,7 @@ static bool has_avoidable_miss(const json_t *function)
 static bool is_troubled(const json_t *function)
 {
     return table_number(function, "recompilations") || table_number(function, "failed") ||
-           has_avoidable_miss(function);
+           table_flag(function, "retraced") || has_avoidable_miss(function);
 }
 
 static void print_texts(const struct reading *reading, const json_t *list, size_t limit)
@@ -181,14 +228,9 @@ int command_why(int argc, char **argv)
     static struct reading reading;
     reading_parse(&reading, &usage, argc, argv, take_flag);
 
-    struct functions functions = {0};
     AUTO(json_decref) json_t *rows = NULL;
-    struct error error, later_error;
-    int r = choose_run(&reading, &error)
-                ?: reading_fold(&reading, &reading.selection, 1u << KIND_COMPILATION, take_event,
-                                &functions, &error);
-    int finished = functions_finish(&functions, &reading, &rows, r < 0 ? &later_error : &error);
-    r = r ?: finished;
+    struct error error;
+    int r = inquire(&reading, &rows, &error);
     if (r == 0 && json_array_size(rows) == 0 && reading.selection.wanted & FIELD_BIT(FIELD_NAME))
         r = fail(&error, -ESRCH, "no compilation has that name; `xlact why --all` lists them");
     else if (r == 0 && json_array_size(rows) == 0)

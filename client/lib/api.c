@@ -36,7 +36,7 @@ __attribute__((cold)) static int broadcast_explained(const struct xlact_compilat
 {
     int host_errno = errno;
     struct explanation *explanation;
-    int r = explanation_new(event, "compilations", &explanation);
+    int r = explanation_new(event, false, &explanation);
     errno = host_errno;
     if (r == -EINVAL)
         return r;
@@ -76,7 +76,7 @@ int xlact_note_trace_sized(const struct xlact_compilation *trace, size_t size)
         return -EINVAL;
     int host_errno = errno;
     struct explanation *explanation;
-    int r = explanation_new(trace, "traces", &explanation);
+    int r = explanation_new(trace, true, &explanation);
     errno = host_errno;
     if (explanation && explanation->storm.warning)
         r = xlact_broadcast_remark(&explanation->storm);

@@ -61,7 +61,7 @@ def test_the_verdict_comes_first_and_findings_go_by_cost(daemon):
         "1. [50.0 s] dear (train.py:3) compiled 6 times, 1 min 0 s, under train::step",
         "2. [5.0 s] broken (train.py:4) failed to compile 1 time",
         "3. [2.0 s] cheap (train.py:2) compiled 3 times, 3.0 s",
-        "4. dear (train.py:5): GRAPH_BREAK, 1 time",
+        "4. dear (train.py:5): GRAPH_BREAK",
     ]
     assert all(f.get("remedy") for f in report(daemon)["findings"] if f["kind"] != "failure")
     assert daemon.xlact("report", "--db", daemon.db).stdout.splitlines() == lines

@@ -43,6 +43,11 @@ def test_each_budget_passes_at_its_limit_and_names_the_offender_past_it(
     assert done.stdout.startswith("FAILED") and offender in done.stdout
 
 
+def test_a_recompile_counts_though_the_filters_leave_out_the_first_compilation(usual):
+    done = usual.xlact("check", "--max-recompiles", "0", "-g", "step 812", status=1)
+    assert "step (train.py:41) recompiled 1 time," in done.stdout
+
+
 def test_no_worse_than_a_baseline(usual):
     better = Run(usual, "better").launcher()
     better.process(better.recompiled("step", 4, each=9, line=50))

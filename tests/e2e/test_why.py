@@ -132,6 +132,34 @@ def test_names_and_values_reach_the_terminal_as_text(daemon):
         assert "\x1b" not in daemon.xlact(command).stdout + done.stderr
 
 
+def test_padding_says_so_if_the_compiler_gave_up_before_all_sizes_were_seen(daemon):
+    run = Run(daemon, "a")
+    frames = [
+        run.compiled("f", n, n + 1, "shape" if n > 1 else "first", signature=f"x: f32[{n}]")
+        for n in (1, 2, 3)
+    ]
+    run.process(*frames, run.remarked("RECOMPILE_LIMIT", "f"))
+    text = daemon.xlact("why").stdout
+    assert "gave up on it (RECOMPILE_LIMIT)" in text and "Later sizes went unseen" in text
+
+
+def test_a_function_that_is_only_retraced_is_ranked_by_its_last_storm(daemon):
+    run = Run(daemon, "a")
+    storms = [
+        run.remarked("RECOMPILE_STORM", "step", text=f"{n} traces took {n}00 ms; the cause")
+        for n in (10, 40)
+    ]
+    run.process(run.recompiled("f", 3), *storms)
+    assert [(row["name"], row["lost_us"]) for row in why(daemon)] == [
+        ("step", 4_000_000),
+        ("f", 2_000_000),
+    ]
+    assert daemon.xlact("why", "step").stdout.splitlines() == [
+        "step (train.py:5) keeps being traced",
+        "  40 traces took 4000 ms; the cause",
+    ]
+
+
 KEY = {"computation": "c1", "XLA flags": "f1", "jaxlib version": "v1"}
 
 

@@ -21,8 +21,8 @@ static const struct {
      "batch, give drop_remainder=True."},
     {"shape", "torch",
      "Mark the axis with torch._dynamo.mark_dynamic(tensor, axis) before the first call, or "
-     "compile "
-     "with dynamic=True; if it must stay static, pad to a few sizes."},
+     "compile with dynamic=True; if it must stay static, pad to a few sizes. A size of 0 or 1 "
+     "always compiles apart."},
     {"shape", NULL, "Pad to a few fixed sizes, and mask the padding."},
 
     {"dtype", "jax",
@@ -41,9 +41,11 @@ static const struct {
     {"value", "tensorflow",
      "Each Python value, and each tensor that XLA needs as a constant, is a program of its own. "
      "Pass a number as tf.constant(value); if it sets a shape, round it to a few values."},
+    {"value", "torch", "One compilation for training and one for evaluation are normal.",
+     ".training`"},
     {"value", "torch",
-     "Dynamo takes a Python value for a constant. Pass it as a tensor, or keep it in a buffer, or "
-     "use it outside the compiled function."},
+     "Dynamo takes a Python value for a constant. Pass it as a tensor (for an optimizer, "
+     "lr=torch.tensor(...)), keep it in a buffer, or use it outside the compiled function."},
     {"value", NULL, "Pass it as data, so that it is no constant of the compiled code."},
 
     {"structure", "jax", "Pass each argument in the same way every time: by place, or by name.",
@@ -62,6 +64,7 @@ static const struct {
      "jax.jit(jax.grad(f)).",
      "`transformation`"},
     {"config", "jax", "Set it once, before the first call, and call the function under it always."},
+    {"config", "torch", "Make the backend once, and keep it.", "`backend`"},
     {"config", "torch",
      "One compilation for training and one for evaluation are normal. For more, call it under the "
      "same grad mode, autocast and defaults every time."},
@@ -77,6 +80,7 @@ static const struct {
      "Each tf.function has a cache of its own. Make it, or the model, once, outside the loop."},
     {"new_function", NULL, "Make the compiled function once, outside the loop, and keep it."},
 
+    {"guard", "torch", "Give it the same layout every time, with .contiguous().", "stride"},
     {"guard", "torch",
      "Keep what the guard tests the same between calls, or move the code that reads it out of the "
      "compiled function. TORCH_LOGS=guards shows the line that it comes from."},
@@ -96,6 +100,10 @@ static const struct {
      "it, "
      "and a scan or a while loop is not."},
 
+    {"RECOMPILE_STORM", "tensorflow",
+     "A tf.function is traced for each new shape, Python value and object. Give it an "
+     "input_signature or reduce_retracing=True, pass numbers as tensors, and make it once.",
+     " traces took "},
     {"GRAPH_BREAK", NULL,
      "Code runs eagerly between the two graphs. Rewrite the line with tensor operations "
      "(torch.where, "

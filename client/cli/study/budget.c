@@ -171,7 +171,7 @@ static void judge_totals(json_t *breaches, const struct budget *budget, const js
 
     size_t i;
     json_array_foreach(functions, i, function) {
-        int64_t again = table_number(function, "most_in_a_process") - 1;
+        int64_t again = table_number(function, "most_recompiles");
         if (budget->max_recompilations == BUDGET_UNSET || again <= budget->max_recompilations ||
             table_flag(function, "eager"))
             continue;

@@ -11,7 +11,7 @@
 enum {
     NOTICEABLE_PERCENT = 5, /* of the wall time */
     EAGER_CHURN = 100,      /* recompilations of single ops, past any model's set-up */
-    WARM_UP_COMPILATIONS = 2,
+    WARM_UP_RECOMPILES = 1,
 };
 
 #define NOTICEABLE_US INT64_C(1000000)
@@ -39,7 +39,7 @@ static void find_recompiling(json_t *findings, const json_t *function)
 {
     json_t *finding = add(findings, "recompilation", function, table_number(function, "lost_us"),
                           json_incref(json_object_get(function, "text")));
-    json_object_set(finding, "times", json_object_get(function, "most_in_a_process"));
+    json_object_set(finding, "most_recompiles", json_object_get(function, "most_recompiles"));
     const json_t *causes = json_object_get(function, "causes");
     for (size_t i = 0; i < MIN(json_array_size(causes), 3); i++)
         add_line(finding, "evidence", table_text(json_array_get(causes, i), "text"));
@@ -118,26 +118,20 @@ static void find_unfinished(json_t *findings, const json_t *study)
     }
 }
 
-/* What a remark costs is spent running, where xlact does not look. */
+/* But for tracing, what a remark costs is spent running, where xlact does not look. */
 static void find_in_remarks(json_t *findings, const json_t *study)
 {
-    const char *framework = table_text(json_object_get(study, "run"), "framework");
     size_t i;
     json_t *remark;
     json_array_foreach(json_object_get(study, "remarks"), i, remark) {
-        const char *warning = table_text(remark, "warning");
-        const char *advice = advice_for(framework, warning, "");
-        if (!advice)
+        if (!*table_text(remark, "advice"))
             continue;
-        AUTO(json_decref) json_t *who = functions_label(remark);
-        int64_t count = table_number(remark, "count");
-        json_t *finding = add(findings, "remark", remark, 0,
-                              table_format("%s: %s, %s time%s", json_string_value(who), warning,
-                                           say_count(count).text, plural(count)));
+        json_t *finding = add(findings, "remark", remark, table_number(remark, "trace_time_us"),
+                              json_incref(json_object_get(remark, "text")));
         AUTO(json_decref)
-        json_t *text = table_format("%.200s", table_text(remark, "debug_information"));
+        json_t *text = table_format("%.300s", table_text(remark, "debug_information"));
         add_line(finding, "evidence", json_string_value(text));
-        add_line(finding, "remedy", advice);
+        add_line(finding, "remedy", table_text(remark, "advice"));
     }
 }
 
@@ -150,7 +144,8 @@ static bool is_noticeable(int64_t time_us, const json_t *run)
 static bool is_trouble(const json_t *finding)
 {
     const char *kind = table_text(finding, "kind");
-    if (strcmp(kind, "recompilation") == 0 && table_number(finding, "times") > WARM_UP_COMPILATIONS)
+    if (strcmp(kind, "recompilation") == 0 &&
+        table_number(finding, "most_recompiles") > WARM_UP_RECOMPILES)
         return true;
     if (strcmp(kind, "recompilation") == 0 || strcmp(kind, "cache_miss") == 0)
         return table_number(finding, "cost_us") >= NOTICEABLE_US;

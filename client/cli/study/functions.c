@@ -27,7 +27,7 @@ struct function {
     struct causes causes;
     char *annotation; /* of its recompilations, once it has any */
     struct tally all, again, hits, failed;
-    int64_t processes, most_in_a_process, eager;
+    int64_t processes, most_recompiles, eager;
 };
 
 /* Of a function in a process. */
@@ -37,7 +37,7 @@ struct presence {
         const struct function *function;
         int64_t process;
     } key;
-    int64_t compilations;
+    int64_t recompilations;
 };
 
 static struct function *function_of(struct functions *functions, const struct event_view *event)
@@ -52,7 +52,6 @@ static struct function *function_of(struct functions *functions, const struct ev
     *function =
         (struct function){.key = key,
                           .row = json_object(),
-
                           .sites = json_object(),
                           .samples = json_array(),
                           .annotation = scopes_generalize(event_text(event, FIELD_ANNOTATION))};
@@ -64,22 +63,25 @@ static struct function *function_of(struct functions *functions, const struct ev
     return function;
 }
 
-/* Returns how often it has now compiled in the event's process. */
-static int64_t count_in_process(struct functions *functions, struct function *function,
-                                const struct event_view *event)
+/* Returns whether it is a recompilation. The filters may have left out the first. */
+static bool count_in_process(struct functions *functions, struct function *function,
+                             const struct event_view *event)
 {
     struct presence_key key = {function, table_process_key(event)};
     struct presence *presence;
     HASH_FIND(hh, functions->presences, &key, sizeof key, presence);
+    bool again = event_has(event, FIELD_CAUSE)
+                     ? event_number(event, FIELD_CAUSE) != COMPILER__EXPLANATION__CAUSE__first
+                     : presence || event_number(event, FIELD_COMPILE_COUNT) > 1;
     if (!presence) {
         presence = table_allocate(sizeof *presence);
         *presence = (struct presence){.key = key};
         HASH_ADD(hh, functions->presences, key, sizeof key, presence);
         function->processes++;
     }
-    presence->compilations++;
-    function->most_in_a_process = MAX(function->most_in_a_process, presence->compilations);
-    return presence->compilations;
+    presence->recompilations += again;
+    function->most_recompiles = MAX(function->most_recompiles, presence->recompilations);
+    return again;
 }
 
 static void keep_sample(struct functions *functions, struct function *function,
@@ -120,9 +122,7 @@ bool functions_add(struct functions *functions, const struct event_view *event)
 {
     struct function *function = function_of(functions, event);
     struct tally one = {1, MAX(event_number(event, FIELD_COMPILE_TIME_US), 0)};
-    bool again = count_in_process(functions, function, event) > 1;
-    if (event_has(event, FIELD_CAUSE))
-        again = event_number(event, FIELD_CAUSE) != COMPILER__EXPLANATION__CAUSE__first;
+    bool again = count_in_process(functions, function, event);
 
     if (again && function->again.count == 0) {
         free(function->annotation);
@@ -172,7 +172,32 @@ static json_t *summarize(const struct function *function)
         words_add(&words, ", %s from the persistent cache", say_count(function->hits.count).text);
     if (*function->annotation)
         words_add(&words, ", under %s", function->annotation);
+    if (*table_text(function->row, "given_up"))
+        words_add(&words, "; then the compiler gave up on it (%s)",
+                  table_text(function->row, "given_up"));
     return table_string(buffer);
+}
+
+/* A new object of the remarks that say that the compiler gave up on a function, by its name. */
+static json_t *find_given_up(const json_t *remarks)
+{
+    json_t *by_name = json_object(), *remark;
+    size_t i;
+    json_array_foreach(remarks, i, remark) {
+        const char *warning = table_text(remark, "warning");
+        if (strcmp(warning, "RECOMPILE_LIMIT") == 0 || strcmp(warning, "MEGAMORPHIC_FUNCTION") == 0)
+            json_object_set(by_name, table_text(remark, "name"),
+                            json_object_get(remark, "warning"));
+    }
+    return by_name;
+}
+
+/* After a size or two, PyTorch compiles for all sizes, unless it is told not to. */
+static bool may_have_unseen_sizes(const struct function *function)
+{
+    return *table_text(function->row, "given_up") ||
+           (strcmp(table_text(function->row, "framework"), "torch") == 0 &&
+            function->most_recompiles <= 2);
 }
 
 static void explain(struct function *function)
@@ -196,14 +221,20 @@ static void explain(struct function *function)
             table_mention(row, "advice", words);
     }
     bool has_all_samples = (int64_t)json_array_size(function->samples) == function->all.count;
-    json_t *padding = shapes_change && has_all_samples ? padding_plan(function->samples) : NULL;
+    json_t *padding = shapes_change && has_all_samples
+                          ? padding_plan(function->samples, may_have_unseen_sizes(function))
+                          : NULL;
     if (padding)
         json_object_set_new(row, "padding", padding);
 }
 
-static json_t *finish(struct function *function)
+static json_t *finish(struct function *function, const json_t *given_up)
 {
     json_t *row = function->row;
+    if (function->again.count > 0)
+        json_object_set(row, "given_up",
+                        json_object_get(given_up, table_text(row, "name"))
+                            ?: json_object_get(given_up, table_text(row, "cluster_name")));
     AUTO(json_decref) json_t *sites = table_sorted(function->sites, "weight");
     json_object_set(row, "site", json_object_get(json_array_get(sites, 0), "site"));
     if (*function->annotation)
@@ -214,7 +245,7 @@ static json_t *finish(struct function *function)
     table_add(row, "recompilations", function->again.count);
     table_add(row, "lost_us", function->again.compile_time_us);
     table_add(row, "processes", function->processes);
-    table_add(row, "most_in_a_process", function->most_in_a_process);
+    table_add(row, "most_recompiles", function->most_recompiles);
     table_add(row, "cache_hits", function->hits.count);
     table_add(row, "failed", function->failed.count);
     table_add(row, "failed_us", function->failed.compile_time_us);
@@ -227,12 +258,13 @@ static json_t *finish(struct function *function)
     return row;
 }
 
-int functions_finish(struct functions *functions, struct reading *reading, json_t **rows,
-                     struct error *error)
+int functions_finish(struct functions *functions, struct reading *reading, const json_t *remarks,
+                     json_t **rows, struct error *error)
 {
+    AUTO(json_decref) json_t *given_up = find_given_up(remarks);
     AUTO(json_decref) json_t *unsorted = json_array();
     for (struct function *function = functions->table; function; function = function->hh.next)
-        json_array_append_new(unsorted, finish(function));
+        json_array_append_new(unsorted, finish(function, given_up));
     HASH_FREE_ALL(functions->table);
     HASH_FREE_ALL(functions->presences);
     AUTO(json_decref) json_t *first_with_key = TAKE(functions->first_with_key);

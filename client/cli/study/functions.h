@@ -19,10 +19,11 @@ bool functions_add(struct functions *functions, const struct event_view *compila
 
 /*
  * Empties it into a new array, as docs/why.md describes, the most time lost first. It reads earlier
- * runs to explain misses in the persistent cache; the array is there even if that fails.
+ * runs to explain misses in the persistent cache; the array is there even if that fails. `remarks`
+ * are from remarks_finish().
  */
-int functions_finish(struct functions *functions, struct reading *reading, json_t **rows,
-                     struct error *error);
+int functions_finish(struct functions *functions, struct reading *reading, const json_t *remarks,
+                     json_t **rows, struct error *error);
 
 /* "attend (train.py:41)", in a new string, for any row that has a name and a place. */
 json_t *functions_label(const json_t *about);

@@ -233,7 +233,7 @@ static void describe_axis(struct words *words, const json_t *row)
                   json_integer_value(json_array_get(buckets, i)));
 }
 
-static json_t *conclude(const struct plan *plan, struct replay replay)
+static json_t *conclude(const struct plan *plan, struct replay replay, bool partial)
 {
     json_t *axes = list_axes(plan);
     double growth = replay.elements > 0 ? replay.padded_elements / replay.elements - 1 : 0;
@@ -250,19 +250,21 @@ static json_t *conclude(const struct plan *plan, struct replay replay)
               "seen.",
               say_count(replay.compilations).text, plural(replay.compilations),
               say_duration(replay.saved_us).text, say_count(percent).text);
+    if (partial)
+        words_add(&words, " Later sizes went unseen, and may need larger ones.");
     return json_pack("{sosIsIsIso}", "axes", axes, "compilations", (json_int_t)replay.compilations,
                      "saved_us", (json_int_t)replay.saved_us, "extra_elements_percent",
                      (json_int_t)percent, "text", table_string(buffer));
 }
 
-json_t *padding_plan(const json_t *samples)
+json_t *padding_plan(const json_t *samples, bool partial)
 {
     struct plan plan = {samples, json_array_size(samples)};
     find_axes(&plan);
     choose_all_buckets(&plan);
     struct replay replay = replay_padded(&plan);
     bool saves = plan.n_varying > 0 && (size_t)replay.compilations < plan.n_samples;
-    json_t *padding = saves ? conclude(&plan, replay) : NULL;
+    json_t *padding = saves ? conclude(&plan, replay, partial) : NULL;
     for (size_t i = 0; i < plan.n_varying; i++)
         free(plan.varying[i]->sizes);
     HASH_FREE_ALL(plan.axes);

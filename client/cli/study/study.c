@@ -8,12 +8,9 @@
 #include "client/cli/study/functions.h"
 #include "client/cli/study/pass_times.h"
 #include "client/cli/study/pending.h"
+#include "client/cli/study/remarks.h"
 #include "client/cli/study/run_facts.h"
 #include "client/cli/study/scope_tree.h"
-
-enum {
-    REMARK_GROUPS_MAX = 10000, /* past it, they are by warning alone */
-};
 
 struct student {
     struct onlooker *onlooker;
@@ -46,22 +43,6 @@ static void take_compilation(struct student *student, const struct event_view *e
                                again);
 }
 
-static void take_remark(json_t *groups, const struct event_view *event)
-{
-    char number[24];
-    snprintf(number, sizeof number, "%d", (int)event_number(event, FIELD_WARNING));
-    const char *warning = field_choice(FIELD_WARNING, event_number(event, FIELD_WARNING)) ?: number;
-    const char *name = event_text(event, FIELD_NAME), *site = event_text(event, FIELD_SITE);
-    json_t *group = table_find(groups, "warning", warning, "name", name, "site", site, NULL);
-    if (!group) {
-        bool full = json_object_size(groups) >= REMARK_GROUPS_MAX;
-        group = table_row(groups, "warning", warning, "name", full ? "(the rest)" : name, "site",
-                          full ? "" : site, NULL);
-        table_copy(group, event, FIELD_BIT(FIELD_DEBUG_INFORMATION));
-    }
-    table_add(group, "count", event_tally(event).count);
-}
-
 /* Most graphs are single ops, which say nothing of how well the model clusters. */
 static void take_clustering(json_t *sum, const struct event_view *event)
 {
@@ -85,7 +66,7 @@ static void take_event(void *context, const struct event_view *event)
         pending_add(student->pending, event);
         break;
     case KIND_REMARK:
-        take_remark(student->remarks, event);
+        remarks_add(student->remarks, event);
         break;
     case KIND_CLUSTERING:
         take_clustering(json_object_get(student->study, "clustering"), event);
@@ -157,14 +138,15 @@ static int conclude(struct student *student, struct reading *reading,
     json_t *study = student->study, *functions;
     AUTO(json_decref) json_t *runs = run_facts_list(&student->runs);
     run_facts_finish(&student->runs, &selection->query);
-    int r = functions_finish(&student->functions, reading, &functions, error);
+    json_t *remarks = remarks_finish(student->remarks);
+    int r = functions_finish(&student->functions, reading, remarks, &functions, error);
 
     json_object_set_new(study, "run", run_facts_sum(runs));
     sum_functions(json_object_get(study, "run"), functions);
     json_object_set_new(study, "functions", functions);
     json_object_set_new(study, "annotations", scope_tree_finish(&student->tree));
     json_object_set_new(study, "unfinished", list_unfinished(student, selection));
-    json_object_set_new(study, "remarks", table_sorted(student->remarks, "count"));
+    json_object_set_new(study, "remarks", remarks);
     json_object_set_new(study, "passes", table_sorted(student->passes, "own_us"));
     findings_add(study);
     return r;

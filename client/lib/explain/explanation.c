@@ -1,7 +1,6 @@
 #include "client/lib/explain/explanation.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -58,8 +57,9 @@ static void add_storm(struct explanation *explanation)
     const struct verdict *verdict = &explanation->verdict;
     const struct xlact_compilation *event = &explanation->event;
     struct words words = WORDS_IN(explanation->storm_text);
-    words_add(&words, "%d %s took %" PRId64 " ms; the cause of %d is %s", verdict->compile_count,
-              explanation->plural, verdict->cumulative_time_us / 1000, verdict->commonest_count,
+    storm_describe(&words, explanation->is_trace, verdict->compile_count,
+                   verdict->cumulative_time_us);
+    words_add(&words, "; the cause of %d is %s", verdict->commonest_count,
               cause_name(verdict->commonest_cause));
     if (event->detail && *event->detail)
         words_add(&words, "; in the last, %s", event->detail);
@@ -109,8 +109,7 @@ static bool is_valid(const struct xlact_compilation *event)
             outcome->cache_key_length <= (outcome->cache_key ? OUTCOME_MAX_ENTRIES : 0));
 }
 
-int explanation_new(const struct xlact_compilation *event, const char *plural,
-                    struct explanation **made)
+int explanation_new(const struct xlact_compilation *event, bool is_trace, struct explanation **made)
 {
     *made = NULL;
     if (!is_valid(event))
@@ -119,7 +118,7 @@ int explanation_new(const struct xlact_compilation *event, const char *plural,
     if (!explanation)
         return -ENOMEM;
     explanation->event = *event;
-    explanation->plural = plural;
+    explanation->is_trace = is_trace;
     Compiler__Explanation *message = &explanation->message;
     compiler__explanation__init(message);
     int r = event->signature ? add_signature(explanation, event) : 0;

@@ -13,7 +13,7 @@ struct explanation {
     struct xlact_compilation event;
     Compiler__Explanation message;
     struct xlact_remark storm; /* to broadcast next, if it has a warning */
-    const char *plural;        /* what the storm counts: "compilations" */
+    bool is_trace;
 
     struct verdict verdict;
     char detail[ANNOTATION_MAX_BYTES], signature[MESSAGE_MAX_BYTES];
@@ -27,5 +27,5 @@ struct explanation {
  * Adds the compilation to the history. Returns 0; or, with `*explanation` NULL, -ENOMEM, or -EINVAL
  * for a NULL array or an outcome past the limit. free() releases it.
  */
-int explanation_new(const struct xlact_compilation *event, const char *plural,
+int explanation_new(const struct xlact_compilation *event, bool is_trace,
                     struct explanation **explanation);
