@@ -13,4 +13,4 @@ struct id_range roster_ids(struct lookup *lookup);
 sqlite3_stmt *roster_select(struct lookup *lookup, struct id_range ids, bool backward);
 
 /* Returns the process if it is wanted, and then sets the fields that only such a row has. */
-const struct entry *roster_take(struct lookup *lookup, sqlite3_stmt *row, struct event_view *event);
+const struct entry *roster_take(struct lookup *lookup, sqlite3_stmt *id, struct event_view *event);

@@ -21,8 +21,8 @@ struct causes {
     } recent[CAUSES_REMEMBERED];
 };
 
-/* One that came with no cause is `unknown`. */
-void causes_add(struct causes *causes, const struct event_view *recompilation);
+/* A recompilation that came with no cause is `unknown`. */
+void causes_add(struct causes *causes, const struct event_view *event);
 
 /* Empties them into a new array, each with its `text`, the costliest first. */
 json_t *causes_finish(struct causes *causes);

@@ -14,8 +14,8 @@ struct run_facts {
     int64_t latest_process;
 };
 
-/* An event_taker for reading_fold_processes(). */
-void run_facts_add_process(void *facts, const struct event_view *process);
+/* An event_taker for reading_fold_processes(), whose context is the facts. */
+void run_facts_add_process(void *context, const struct event_view *process);
 
 /* The row of the event's run, as far as its processes tell; NULL if none of them was added. */
 json_t *run_facts_find(struct run_facts *facts, const struct event_view *event);
@@ -32,7 +32,7 @@ void run_facts_finish(struct run_facts *facts, const Wire__Query *query);
 json_t *run_facts_sum(const json_t *runs);
 
 /* A new sentence that says which run such a sum is. */
-json_t *run_facts_title(const json_t *sum);
+json_t *run_facts_title(const json_t *run);
 
 /* Why the figures of a row may be too low, in a new string; NULL if they are whole. */
 json_t *run_facts_doubt(const json_t *run);

@@ -9,7 +9,7 @@ struct scope_tree {
     size_t n_leaves;
 };
 
-void scope_tree_add(struct scope_tree *tree, const struct event_view *compilation);
+void scope_tree_add(struct scope_tree *tree, const struct event_view *event);
 
 /* Empties it into a new root, as docs/report.md describes. */
 json_t *scope_tree_finish(struct scope_tree *tree);

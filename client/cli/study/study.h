@@ -14,6 +14,6 @@ struct onlooker {
                 bool again);
 };
 
-/* `*study` is a new object, if it succeeds. `onlooker` may be NULL. */
-int study_make(struct reading *reading, const struct selection *selection,
-               struct onlooker *onlooker, json_t **study, struct error *error);
+/* `*made` is a new object, if it succeeds. `onlooker` may be NULL. */
+int study_make(struct reading *reading, const struct selection *given, struct onlooker *onlooker,
+               json_t **made, struct error *error);

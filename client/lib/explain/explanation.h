@@ -24,8 +24,8 @@ struct explanation {
 };
 
 /*
- * Adds the compilation to the history. Returns 0; or, with `*explanation` NULL, -ENOMEM, or -EINVAL
+ * Adds the compilation to the history. Returns 0; or, with `*made` NULL, -ENOMEM, or -EINVAL
  * for a NULL array or an outcome past the limit. free() releases it.
  */
 int explanation_new(const struct xlact_compilation *event, bool is_trace,
-                    struct explanation **explanation);
+                    struct explanation **made);

@@ -107,6 +107,7 @@ static void forget_oldest(struct memory *memory)
 
 static void forget_all(struct function *function)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each that is listed has a memory
     history.size_bytes -= function->memory->size_bytes;
     for (size_t i = 0; i < function->memory->n_signatures; i++)
         free(function->memory->signatures[i]);

@@ -37,7 +37,7 @@ struct signature {
 };
 
 /* Returns 0, -EINVAL for a NULL array, -E2BIG past the limits, or -ENOMEM. free() releases it. */
-int signature_new(const struct xlact_signature *given, struct signature **signature);
+int signature_new(const struct xlact_signature *given, struct signature **made);
 
 /* A term to a line, as docs/why.md describes. */
 void signature_describe(const struct signature *signature, struct words *words);
