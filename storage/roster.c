@@ -2,7 +2,10 @@
 
 #include "base/clock.h"
 
-#define SELECT_PROCESSES "SELECT id FROM process WHERE id BETWEEN ? AND ? ORDER BY id"
+/* It passes over those that are known to have ended too early, for a fraction of roster_take(). */
+#define SELECT_PROCESSES                                \
+    "SELECT id FROM process WHERE id BETWEEN ?1 AND ?2" \
+    " AND (state = 0 OR coalesce(max(0, started_us, ended_us), ?3) >= ?3) ORDER BY id"
 
 enum {
     COLUMN_STATE,
@@ -30,7 +33,7 @@ struct id_range roster_ids(struct lookup *lookup)
 sqlite3_stmt *roster_select(struct lookup *lookup, struct id_range ids, bool backward)
 {
     return db_select(&lookup->store->db, backward ? SELECT_PROCESSES " DESC" : SELECT_PROCESSES,
-                     ids.low, ids.high);
+                     ids.low, ids.high, lookup->filter.since_us);
 }
 
 const struct entry *roster_take(struct lookup *lookup, sqlite3_stmt *id, struct event_view *event)
