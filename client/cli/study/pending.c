@@ -8,7 +8,8 @@ static void add_start(json_t *starts, const struct event_view *event)
 {
     json_t *start = json_pack("{sI}", "process", (json_int_t)table_process_key(event));
     table_copy(start, event,
-               FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_PID) | FIELD_BIT(FIELD_TID) |
+               FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_PRODUCER) | FIELD_BIT(FIELD_PROGRAM) |
+                   FIELD_BIT(FIELD_RANK) | FIELD_BIT(FIELD_PID) | FIELD_BIT(FIELD_TID) |
                    FIELD_BIT(FIELD_NAME) | FIELD_BIT(FIELD_SITE) | FIELD_BIT(FIELD_ANNOTATION));
     json_array_append_new(starts, start);
 }

@@ -16,7 +16,7 @@ struct known_run {
     int64_t eager;
 };
 
-static uint64_t key_of(const struct event_view *event)
+uint64_t run_facts_key(const struct event_view *event)
 {
     uint64_t key = table_digest(event, FIELD_RUN, (uint64_t)event_number(event, FIELD_UID));
     return table_digest(event, FIELD_RUN_NAME, key);
@@ -27,7 +27,7 @@ static struct known_run *find(struct run_facts *facts, const struct event_view *
     int64_t process = table_process_key(event);
     if (facts->latest && facts->latest_process == process)
         return facts->latest;
-    uint64_t key = key_of(event);
+    uint64_t key = run_facts_key(event);
     facts->latest_process = process;
     HASH_FIND(hh, facts->table, &key, sizeof key, facts->latest);
     return facts->latest;
@@ -42,7 +42,7 @@ json_t *run_facts_find(struct run_facts *facts, const struct event_view *event)
 static struct known_run *add_run(struct run_facts *facts, const struct event_view *process)
 {
     struct known_run *run = table_allocate(sizeof *run);
-    *run = (struct known_run){.key = key_of(process),
+    *run = (struct known_run){.key = run_facts_key(process),
                               .row = json_object(),
                               .launch = {INT64_MAX, 0},
                               .started_us = INT64_MAX};

@@ -14,6 +14,9 @@ struct run_facts {
     int64_t latest_process;
 };
 
+/* The same for all events and processes of one run. */
+uint64_t run_facts_key(const struct event_view *event);
+
 /* An event_taker for reading_fold_processes(), whose context is the facts. */
 void run_facts_add_process(void *context, const struct event_view *process);
 

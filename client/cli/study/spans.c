@@ -30,17 +30,28 @@ static int by_start(const void *left, const void *right)
     return (a->start_us > b->start_us) - (a->start_us < b->start_us);
 }
 
-int64_t spans_finish(struct spans *spans, struct span window)
+void spans_settle(struct spans *spans, struct span window)
 {
     if (spans->length > 0)
         qsort(spans->items, spans->length, sizeof *spans->items, by_start);
-    int64_t covered_us = 0, reached_us = MAX(window.start_us, 0);
+    int64_t reached_us = MAX(window.start_us, 0);
+    size_t kept = 0;
     for (size_t i = 0; i < spans->length; i++) {
         int64_t start_us = MAX(spans->items[i].start_us, reached_us);
         int64_t end_us = MIN(spans->items[i].end_us, window.end_us);
-        covered_us += end_us > start_us ? end_us - start_us : 0;
+        if (end_us > start_us)
+            spans->items[kept++] = (struct span){start_us, end_us};
         reached_us = MAX(reached_us, end_us);
     }
+    spans->length = kept;
+}
+
+int64_t spans_finish(struct spans *spans, struct span window)
+{
+    spans_settle(spans, window);
+    int64_t covered_us = 0;
+    for (size_t i = 0; i < spans->length; i++)
+        covered_us += spans->items[i].end_us - spans->items[i].start_us;
     free(spans->items);
     *spans = (struct spans){0};
     return covered_us;

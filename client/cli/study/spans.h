@@ -16,5 +16,8 @@ struct spans {
 
 void spans_add(struct spans *spans, struct span span);
 
+/* Leaves what they cover of `window`, in order and with no overlap. */
+void spans_settle(struct spans *spans, struct span window);
+
 /* How much of `window` they cover. It empties them. */
 int64_t spans_finish(struct spans *spans, struct span window);
