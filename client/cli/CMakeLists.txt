@@ -21,7 +21,10 @@ add_library(cli STATIC
 target_sources(cli PRIVATE
     bookmark.c chooser.c delivery.c jit_level.c job.c output.c output_short.c personal.c reading.c
     reasons.c remote.c run_summary.c selection.c signals.c source.c table.c terminal.c totals.c)
+target_sources(cli PRIVATE whole_file.c)
+add_subdirectory(page)
 add_subdirectory(study)
+add_subdirectory(top)
 target_link_libraries(cli PUBLIC storage PkgConfig::JANSSON)
 
 file(RELATIVE_PATH python_from_bin /${CMAKE_INSTALL_BINDIR} /${XLACT_PYTHON_DIR})

@@ -15,6 +15,7 @@ int command_report(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_check(int argc, char **argv);
 int command_why(int argc, char **argv);
+int command_top(int argc, char **argv);
 int command_clusters(int argc, char **argv);
 int command_ops(int argc, char **argv);
 int command_passes(int argc, char **argv);

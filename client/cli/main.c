@@ -12,6 +12,7 @@
     X(runs, "    List runs, with how much of each went to compiling")          \
     X(report, "  Say whether compilation is a problem, and what to fix first") \
     X(why, "     Say why functions recompiled, and what to do")                \
+    X(top, "     Show what is compiling now: is a job hung, or compiling?")    \
     X(diff, "    Say what changed between two runs")                           \
     X(check, "   Fail if a run is over a budget")                              \
     X(clusters, "Say what was clustered, what was left out, and why")          \

@@ -2,8 +2,13 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "client/cli/page/page.h"
 #include "client/cli/study/run_facts.h"
 #include "client/cli/study/study.h"
+
+enum {
+    FLAG_HTML = FLAG_AFTER_READING,
+};
 
 enum {
     USUAL_FINDINGS = 5,
@@ -14,6 +19,7 @@ enum {
 static const struct flag flags[] = {
     {"lines", 'n', "N|all", "Findings, and rows in each table"},
     {"all", 'a', NULL, "The tables too, for a healthy run"},
+    {"html", FLAG_HTML, "FILE", "Write one page that needs no other file; - is stdout"},
     {0},
 };
 
@@ -22,7 +28,8 @@ static const struct usage usage = {"xlact report",
                                    "Says whether compilation is a problem, and what to fix first. "
                                    "It reads the last run, unless the\n"
                                    "filters name a run, a process or a time.",
-                                   "Examples:\n  xlact report\n  xlact report -g 'step 812'",
+                                   "Examples:\n  xlact report\n  xlact report -g 'step 812'\n"
+                                   "  xlact report --html report.html",
                                    {selection_flags, flags, reading_flags},
                                    .takes_arguments = true};
 
@@ -173,16 +180,35 @@ static void print_study(struct reading *reading, const json_t *study)
     }
 }
 
+struct report {
+    struct reading reading;
+    const char *page_path;
+};
+
+static int take_flag(void *context, int flag, const char *value, struct error *error)
+{
+    struct report *report = context;
+    if (flag != FLAG_HTML)
+        return reading_take(context, flag, value, error);
+    report->page_path = value;
+    return *value ? 0 : fail(error, -EINVAL, "the value is empty");
+}
+
 int command_report(int argc, char **argv)
 {
-    static struct reading reading;
-    reading_parse(&reading, &usage, argc, argv, reading_take);
-    reading_default_to_last_run(&reading);
+    static struct report report;
+    struct reading *reading = &report.reading;
+    reading_parse(reading, &usage, argc, argv, take_flag);
+    reading_default_to_last_run(reading);
+    if (report.page_path && reading->output.format != FORMAT_SHORT)
+        flags_refuse(&usage, "give either --html or --output");
 
-    AUTO(json_decref) json_t *study = NULL;
     struct error error;
-    int r = study_make(&reading, &reading.selection, NULL, &study, &error);
+    if (report.page_path)
+        return reading_end(reading, page_write(reading, report.page_path, &error), &error);
+    AUTO(json_decref) json_t *study = NULL;
+    int r = study_make(reading, &reading->selection, NULL, &study, &error);
     if (r == 0)
-        print_study(&reading, study);
-    return reading_end(&reading, r, &error);
+        print_study(reading, study);
+    return reading_end(reading, r, &error);
 }

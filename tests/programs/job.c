@@ -125,6 +125,7 @@ STEP(pop, xlact_annotation_pop(0))
 STEP(flush, printf("%d\n", xlact_flush((int)number(value))))
 STEP(print_sent, printf("%d\n", *sent))
 STEP(describe, CHECK(xlact_describe_process(&(struct xlact_process){value, "toy", "1.0"}) == 0))
+STEP(start, CHECK(xlact_broadcast_compilation_start(&(struct xlact_compilation_start){name}) == 0))
 STEP(die, raise(SIGKILL))
 STEP(leave, _exit(EXIT_SUCCESS))
 STEP(replace, execlp("true", "true", NULL))
@@ -136,6 +137,7 @@ static const struct {
 } steps[] = {
     {"emit", emit},
     {"distinct", emit_distinct},
+    {"start", start},
     {"remark", remark},
     {"cluster", cluster},
     {"counter", count_in_file},

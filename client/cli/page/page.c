@@ -1,0 +1,67 @@
+#include "client/cli/page/page.h"
+
+#include <string.h>
+
+#include "client/cli/page/timeline.h"
+#include "client/cli/study/run_facts.h"
+#include "client/cli/whole_file.h"
+
+#define DATA_MARK "%DATA%"
+
+enum {
+    USUAL_ROWS = 2000, /* of each of the study's lists */
+};
+
+static const unsigned char template[] = {
+#include "client/cli/page/template.inc"
+    0};
+
+/* With no '<' in it, no text can end the data's element or open a comment in it. */
+static int write_data(const char *text, size_t size, void *out)
+{
+    for (const char *end = text + size; text < end; text++) {
+        if (*text == '<')
+            fputs_unlocked("\\u003c", out);
+        else
+            putc_unlocked(*text, out);
+    }
+    return 0;
+}
+
+static void fill(FILE *out, void *data)
+{
+    const char *head = (const char *)template, *mark = strstr(head, DATA_MARK);
+    fwrite(head, 1, (size_t)(mark - head), out);
+    json_dump_callback(data, write_data, out, JSON_COMPACT);
+    fputs(mark + strlen(DATA_MARK), out);
+}
+
+/* Returns how many rows each list has lost, in a new object. */
+static json_t *trim(const struct reading *reading, json_t *study)
+{
+    static const char *const lists[] = {"findings", "unfinished", "remarks", "passes", "functions"};
+    json_object_set_new(study, "functions",
+                        table_sorted(json_object_get(study, "functions"), "compile_time_us"));
+    json_t *left_out = json_object();
+    for (size_t i = 0; i < ARRAY_LENGTH(lists); i++)
+        table_add(left_out, lists[i],
+                  (int64_t)table_trim(reading, json_object_get(study, lists[i]), USUAL_ROWS));
+    return left_out;
+}
+
+int page_write(struct reading *reading, const char *path, struct error *error)
+{
+    struct timeline timeline;
+    timeline_init(&timeline);
+    AUTO(json_decref) json_t *study = NULL;
+    int r = study_make(reading, &reading->selection, &timeline.onlooker, &study, error);
+    AUTO(json_decref) json_t *data = timeline_finish(&timeline, study, &reading->selection.query);
+    if (r < 0)
+        return r;
+
+    json_object_set_new(data, "version", json_string(XLACT_VERSION));
+    json_object_set_new(data, "title", run_facts_title(json_object_get(study, "run")));
+    json_object_set_new(data, "left_out", trim(reading, study));
+    json_object_set(data, "study", study);
+    return whole_file_write(path, fill, data, error);
+}
