@@ -14,7 +14,7 @@ from tensorflow.python.framework.func_graph import FuncGraph
 
 def hide(kind, name):
     """TensorFlow still finds it."""
-    moved = vars(kind)[name]
+    moved = getattr(kind, name)
 
     def get(self):
         if sys._getframe(1).f_globals["__name__"].startswith("xlact"):
@@ -47,7 +47,7 @@ def fatal(x):
 
 traced = fatal.get_concrete_function(tf.TensorSpec([]))
 
-hide(FunctionType, "_sorted_parameters")
+hide(FunctionType, "parameters")
 compile_twice("unread")
 hide(FuncGraph, "captures")
 compile_twice("unseen")

@@ -48,7 +48,9 @@ class Arguments:
         self._aliases: dict[int, str] = {}
         self._types = sys.modules["tensorflow.core.function.trace_type.default_types"]
         self._tf = sys.modules["tensorflow"]
-        for parameter in function.function_type._sorted_parameters:
+        # TensorFlow passes those that are keyword-only last, by name.
+        parameters = function.function_type.parameters.values()
+        for parameter in sorted(parameters, key=lambda p: p.name * (p.kind is p.KEYWORD_ONLY)):
             self._add(parameter.name, parameter.type_constraint)
         self.is_hollow |= len(self.tensors) != function._num_positional_args
 
