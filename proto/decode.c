@@ -41,8 +41,9 @@ const Wire__Hello *decode_hello(struct arena *arena, struct bytes frame, struct 
 
 /* Text that the arena has no room for is left out, and `arena->exhausted` tells. */
 static void set_text(struct event_view *event, enum field_id id, ProtobufCBinaryData text,
-                     size_t limit, struct arena *arena)
+                     struct arena *arena)
 {
+    size_t limit = field_max_bytes(id);
     char *clean = text.len ? arena_alloc(arena, text_clean_capacity(text.len, limit)) : NULL;
     if (clean)
         event_set_text(event, id, clean, text_clean(clean, text.data, text.len, limit));
@@ -52,13 +53,13 @@ void decode_process(const Wire__Process *process, struct arena *arena, struct ev
 {
     if (!process)
         return;
-    set_text(event, FIELD_PROGRAM, process->program, NAME_MAX_BYTES, arena);
-    set_text(event, FIELD_RUN, process->run, NAME_MAX_BYTES, arena);
-    set_text(event, FIELD_RUN_NAME, process->run_name, NAME_MAX_BYTES, arena);
-    set_text(event, FIELD_FRAMEWORK, process->framework, NAME_MAX_BYTES, arena);
-    set_text(event, FIELD_FRAMEWORK_VERSION, process->framework_version, NAME_MAX_BYTES, arena);
-    set_text(event, FIELD_FLAGS, process->flags, ANNOTATION_MAX_BYTES, arena);
-    set_text(event, FIELD_COMMAND, process->command, NAME_MAX_BYTES, arena);
+    set_text(event, FIELD_PROGRAM, process->program, arena);
+    set_text(event, FIELD_RUN, process->run, arena);
+    set_text(event, FIELD_RUN_NAME, process->run_name, arena);
+    set_text(event, FIELD_FRAMEWORK, process->framework, arena);
+    set_text(event, FIELD_FRAMEWORK_VERSION, process->framework_version, arena);
+    set_text(event, FIELD_FLAGS, process->flags, arena);
+    set_text(event, FIELD_COMMAND, process->command, arena);
     if (process->rank_plus_one)
         event_set_number(event, FIELD_RANK, process->rank_plus_one - 1);
 }
@@ -78,10 +79,10 @@ static int decode_explanation(struct decoder *decoder, const Compiler__Explanati
         event_set_number(event, FIELD_CAUSE, (int32_t)explanation->cause);
     if (explanation->cause || explanation->eager)
         event_set_number(event, FIELD_EAGER, !!explanation->eager);
-    set_text(event, FIELD_DETAIL, explanation->detail, ANNOTATION_MAX_BYTES, arena);
-    set_text(event, FIELD_SIGNATURE, explanation->signature, MESSAGE_MAX_BYTES, arena);
-    set_text(event, FIELD_DEFINITION, explanation->definition, NAME_MAX_BYTES, arena);
-    set_text(event, FIELD_NOT_CACHED, explanation->not_cached, NAME_MAX_BYTES, arena);
+    set_text(event, FIELD_DETAIL, explanation->detail, arena);
+    set_text(event, FIELD_SIGNATURE, explanation->signature, arena);
+    set_text(event, FIELD_DEFINITION, explanation->definition, arena);
+    set_text(event, FIELD_NOT_CACHED, explanation->not_cached, arena);
 
     const ProtobufCMessage *base = &explanation->base;
     const struct json_part parts[] = {
@@ -95,7 +96,7 @@ static int decode_explanation(struct decoder *decoder, const Compiler__Explanati
 static void decode_compilation(const Xla__Compilation *compilation, struct arena *arena,
                                struct event_view *event)
 {
-    set_text(event, FIELD_CLUSTER_NAME, compilation->cluster_name, NAME_MAX_BYTES, arena);
+    set_text(event, FIELD_CLUSTER_NAME, compilation->cluster_name, arena);
     if (!event_has(event, FIELD_NAME) && event_has(event, FIELD_CLUSTER_NAME)) {
         const struct value *name = &event->values[FIELD_CLUSTER_NAME];
         event_set_text(event, FIELD_NAME, name->text, name->length);
@@ -113,8 +114,7 @@ static void decode_remark(const Wire__Frame *frame, struct arena *arena, struct 
     event_set_number(event, FIELD_KIND, KIND_REMARK);
     event_set_number(event, FIELD_WARNING, (int32_t)frame->remark->warning);
     event_set_number(event, FIELD_COUNT, (frame->details ? frame->details->count : 0) ?: 1);
-    set_text(event, FIELD_DEBUG_INFORMATION, frame->remark->debug_information, MESSAGE_MAX_BYTES,
-             arena);
+    set_text(event, FIELD_DEBUG_INFORMATION, frame->remark->debug_information, arena);
 }
 
 static int decode_clustering(struct decoder *decoder, const Wire__Frame *frame,
@@ -143,9 +143,9 @@ static int decode_clustering(struct decoder *decoder, const Wire__Frame *frame,
 static void decode_pass(const Compiler__Pass *pass, struct arena *arena, struct event_view *event)
 {
     event_set_number(event, FIELD_KIND, KIND_PASS);
-    set_text(event, FIELD_PIPELINE, pass->pipeline, NAME_MAX_BYTES, arena);
-    set_text(event, FIELD_MODULE, pass->module, NAME_MAX_BYTES, arena);
-    set_text(event, FIELD_DUMP, pass->dump, ANNOTATION_MAX_BYTES, arena);
+    set_text(event, FIELD_PIPELINE, pass->pipeline, arena);
+    set_text(event, FIELD_MODULE, pass->module, arena);
+    set_text(event, FIELD_DUMP, pass->dump, arena);
     event_set_number(event, FIELD_DURATION_US, pass->duration_us);
     event_set_number(event, FIELD_NESTED_US, pass->nested_us);
     event_set_number(event, FIELD_CHANGED, !!pass->changed);
@@ -205,9 +205,9 @@ static int decode_event(struct decoder *decoder, const Wire__Frame *frame, struc
     if (decoder->tid)
         event_set_number(event, FIELD_TID, decoder->tid);
     if (frame->details) {
-        set_text(event, FIELD_NAME, frame->details->name, NAME_MAX_BYTES, arena);
-        set_text(event, FIELD_SITE, frame->details->site, NAME_MAX_BYTES, arena);
-        set_text(event, FIELD_ERROR, frame->details->error, MESSAGE_MAX_BYTES, arena);
+        set_text(event, FIELD_NAME, frame->details->name, arena);
+        set_text(event, FIELD_SITE, frame->details->site, arena);
+        set_text(event, FIELD_ERROR, frame->details->error, arena);
     }
     int r = decode_body(decoder, frame, arena, event);
 

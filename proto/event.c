@@ -52,7 +52,7 @@ const struct field fields[N_FIELDS] = {
     [FIELD_UID] = {"uid", TYPE_INTEGER, HOME_PROCESS},
     [FIELD_PROGRAM] = {"program", TYPE_TEXT, HOME_PROCESS},
     [FIELD_FRAMEWORK] = {"framework", TYPE_TEXT, HOME_PROCESS},
-    [FIELD_ANNOTATION] = {"annotation", TYPE_TEXT, HOME_SCOPE},
+    [FIELD_ANNOTATION] = {"annotation", TYPE_TEXT, HOME_SCOPE, .max_bytes = ANNOTATION_MAX_BYTES},
     [FIELD_NAME] = {"name", TYPE_TEXT, HOME_SUBJECT},
     [FIELD_SITE] = {"site", TYPE_TEXT, HOME_SUBJECT},
 
@@ -64,10 +64,10 @@ const struct field fields[N_FIELDS] = {
     [FIELD_CLUSTER_NAME] = {"cluster_name", TYPE_TEXT, HOME_SUBJECT},
     [FIELD_DEFINITION] = {"definition", TYPE_TEXT, HOME_SUBJECT},
     [FIELD_EAGER] = {"eager", TYPE_BOOLEAN, HOME_SUBJECT},
-    [FIELD_SIGNATURE] = {"signature", TYPE_TEXT, HOME_SUBJECT},
+    [FIELD_SIGNATURE] = {"signature", TYPE_TEXT, HOME_SUBJECT, .max_bytes = MESSAGE_MAX_BYTES},
     [FIELD_CAUSE] = {"cause", TYPE_ENUM, HOME_SUBJECT,
                      .choices = &compiler__explanation__cause__descriptor},
-    [FIELD_DETAIL] = {"detail", TYPE_TEXT, HOME_SUBJECT},
+    [FIELD_DETAIL] = {"detail", TYPE_TEXT, HOME_SUBJECT, .max_bytes = ANNOTATION_MAX_BYTES},
     [FIELD_CHANGES] = {"changes", TYPE_JSON, HOME_SUBJECT},
     [FIELD_PHASES] = {"phases", TYPE_JSON, HOME_SUBJECT},
     [FIELD_CACHE_KEY] = {"cache_key", TYPE_JSON, HOME_SUBJECT},
@@ -75,7 +75,8 @@ const struct field fields[N_FIELDS] = {
 
     [FIELD_WARNING] = {"warning", TYPE_ENUM, HOME_SUBJECT,
                        .choices = &xla__remark__warning__descriptor},
-    [FIELD_DEBUG_INFORMATION] = {"debug_information", TYPE_TEXT, HOME_SUBJECT},
+    [FIELD_DEBUG_INFORMATION] = {"debug_information", TYPE_TEXT, HOME_SUBJECT,
+                                 .max_bytes = MESSAGE_MAX_BYTES},
     [FIELD_COUNT] = {"count", MEASURE(KIND_REMARK, 1)},
 
     [FIELD_GLOBAL_JIT_LEVEL] = {"global_jit_level", TYPE_ENUM, HOME_SUBJECT,
@@ -92,8 +93,8 @@ const struct field fields[N_FIELDS] = {
     [FIELD_DURATION_US] = {"duration_us", MEASURE(KIND_PASS, 1)},
     [FIELD_NESTED_US] = {"nested_us", MEASURE(KIND_PASS, 2)},
     [FIELD_CHANGED] = {"changed", MEASURE_OF(TYPE_BOOLEAN, KIND_PASS, 3)},
-    [FIELD_DUMP] = {"dump", TYPE_TEXT, HOME_SUBJECT},
-    [FIELD_ERROR] = {"error", TYPE_TEXT, HOME_SUBJECT},
+    [FIELD_DUMP] = {"dump", TYPE_TEXT, HOME_SUBJECT, .max_bytes = ANNOTATION_MAX_BYTES},
+    [FIELD_ERROR] = {"error", TYPE_TEXT, HOME_SUBJECT, .max_bytes = MESSAGE_MAX_BYTES},
 
     [FIELD_SINGLE_GPU_JIT_LEVEL] = {"single_gpu_jit_level", LEVEL(1)},
     [FIELD_GENERAL_JIT_LEVEL] = {"general_jit_level", LEVEL(2)},
@@ -105,7 +106,8 @@ const struct field fields[N_FIELDS] = {
     [FIELD_CLUSTER_COUNT] = {"cluster_count", MEASURE(KIND_CLUSTERING, 3), .unlisted = true},
     [FIELD_RUN_NAME] = {"run_name", TYPE_TEXT, HOME_PROCESS, .unlisted = true},
     [FIELD_FRAMEWORK_VERSION] = {"framework_version", TYPE_TEXT, HOME_PROCESS, .unlisted = true},
-    [FIELD_FLAGS] = {"flags", TYPE_TEXT, HOME_PROCESS, .unlisted = true},
+    [FIELD_FLAGS] = {"flags", TYPE_TEXT, HOME_PROCESS, .unlisted = true,
+                     .max_bytes = ANNOTATION_MAX_BYTES},
     [FIELD_COMMAND] = {"command", TYPE_TEXT, HOME_PROCESS, .unlisted = true},
 
     [FIELD_STATE] = {"state", TYPE_ENUM, HOME_EVENT, .unlisted = true, .choices = &states},

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "proto/bounds.h"
 
 /* These numbers are stored. */
 enum event_kind {
@@ -138,9 +139,16 @@ struct field {
         enum event_kind kind;
         int slot; /* from 1 to MEASURES_PER_EVENT */
     } measure;    /* a number of one kind's events, which the store keeps in the event's own row */
+    size_t max_bytes; /* of text, if that is not NAME_MAX_BYTES */
 };
 
 extern const struct field fields[N_FIELDS];
+
+/* Past this, text is cut. */
+static inline size_t field_max_bytes(enum field_id id)
+{
+    return fields[id].max_bytes ?: NAME_MAX_BYTES;
+}
 
 typedef uint64_t field_set;
 _Static_assert(N_FIELDS < 64, "a field_set has a bit for each field");
