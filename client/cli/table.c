@@ -11,14 +11,24 @@ enum {
     COLUMN_MAX_WIDTH = 64, /* a longer value pushes its own line out, and no other */
 };
 
-void *table_allocate(size_t size)
+static void *or_exit(void *memory)
 {
-    void *memory = malloc(size ?: 1);
     if (!memory) {
         say("out of memory");
         exit(EXIT_FAILURE);
     }
     return memory;
+}
+
+void *table_allocate(size_t size)
+{
+    return or_exit(malloc(size ?: 1));
+}
+
+void *table_grow(void *items, size_t *capacity, size_t item_size)
+{
+    *capacity = MAX(2 * *capacity, 4);
+    return or_exit(reallocarray(items, *capacity, item_size));
 }
 
 __attribute__((constructor)) static void never_fail_silently(void)

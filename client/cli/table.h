@@ -18,6 +18,9 @@ enum {
 /* malloc() that ends the command as jansson does. */
 void *table_allocate(size_t size) __attribute__((returns_nonnull, malloc));
 
+/* Doubles an array that is full, or starts one. */
+void *table_grow(void *items, size_t *capacity, size_t item_size) __attribute__((returns_nonnull));
+
 /* New strings, which are valid whatever the text was. */
 json_t *table_string(const char *text);
 json_t *table_format(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -56,3 +56,10 @@ json_t *pending_list(json_t *pending)
         json_array_append(list, json_array_get(newest_first, i));
     return list;
 }
+
+bool pending_is_reliable(const struct selection *selection)
+{
+    const field_set shared =
+        field_sets.home[HOME_PROCESS] | FIELD_BIT(FIELD_NAME) | FIELD_BIT(FIELD_ANNOTATION);
+    return !selection->query.until_us && !*selection->query.grep && !(selection->tested & ~shared);
+}

@@ -1,7 +1,5 @@
 #include "client/cli/study/spans.h"
 
-#include <string.h>
-
 #include "client/cli/table.h"
 
 /* They mostly come in order, so most of the merging is done here. */
@@ -13,14 +11,8 @@ void spans_add(struct spans *spans, struct span span)
             break;
         span = (struct span){MIN(span.start_us, last.start_us), MAX(span.end_us, last.end_us)};
     }
-    if (spans->length == spans->capacity) {
-        spans->capacity = MAX(2 * spans->capacity, 4);
-        struct span *items = table_allocate(spans->capacity * sizeof *items);
-        if (spans->length > 0)
-            memcpy(items, spans->items, spans->length * sizeof *items);
-        free(spans->items);
-        spans->items = items;
-    }
+    if (spans->length == spans->capacity)
+        spans->items = table_grow(spans->items, &spans->capacity, sizeof span);
     spans->items[spans->length++] = span;
 }
 

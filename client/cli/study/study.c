@@ -96,12 +96,9 @@ static int read_hooks(struct reading *reading, const struct selection *selection
     return reading_fold(reading, &whole, 1u << KIND_HOOK, take_hook, study, error);
 }
 
-/* A filter that can let a start through without its end would make it look unfinished. */
 static json_t *list_unfinished(const struct student *student, const struct selection *selection)
 {
-    const field_set shared =
-        field_sets.home[HOME_PROCESS] | FIELD_BIT(FIELD_NAME) | FIELD_BIT(FIELD_ANNOTATION);
-    if (selection->query.until_us || *selection->query.grep || selection->tested & ~shared)
+    if (!pending_is_reliable(selection))
         return json_array();
 
     json_t *starts = pending_list(student->pending), *start;
