@@ -52,6 +52,13 @@ int path_canonical(struct path *canonical, const char *path)
     return path_format(canonical, "%s%s%s", resolved.text, separate ? "/" : "", rest);
 }
 
+bool path_is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 int path_beside_executable(struct path *path, const char *relative)
 {
     if (!realpath("/proc/self/exe", path->text))

@@ -20,6 +20,9 @@ int path_parent(struct path *parent, const char *path);
 /* An absolute path with its links resolved as far as it exists, so that aliases compare equal. */
 int path_canonical(struct path *canonical, const char *path);
 
+/* Whether both exist, and are one file. */
+bool path_is_same_file(const char *a, const char *b);
+
 /* A path given relative to the directory of the running executable. */
 int path_beside_executable(struct path *path, const char *relative);
 

@@ -109,7 +109,7 @@ static void store_rows(struct db *db, const struct batch *batch)
 int batch_store(const struct batch *batch, struct store *store, struct error *error)
 {
     struct db *db = &store->db;
-    db_run(db, "BEGIN IMMEDIATE");
+    db_begin(db, "BEGIN IMMEDIATE");
     store_claim_space(store, batch->bytes);
     if (batch->after_restart)
         db_script(db, "DELETE FROM process WHERE state = 0"

@@ -53,6 +53,8 @@ struct source {
     } added;
 };
 
+#define NO_PART ((struct part){.min_us = INT64_MAX, .max_us = INT64_MIN})
+
 struct batch {
     int64_t block, first_id;
     int64_t bytes; /* about what it adds */

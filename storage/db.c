@@ -46,6 +46,8 @@ void db_close(struct db *db)
 
 int db_end(struct db *db, struct error *error)
 {
+    if (db->enclosed)
+        return db->failure ? fail(error, db->failure, "%s", db->error.text) : 0;
     for (struct statement *each = db->statements; each; each = each->hh.next)
         if (sqlite3_stmt_busy(each->prepared))
             sqlite3_reset(each->prepared);

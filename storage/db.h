@@ -17,12 +17,16 @@ struct db {
     struct statement *statements;
     int failure;
     struct error error;
-    bool damaged; /* SQLite has found the file corrupt */
+    bool damaged;  /* SQLite has found the file corrupt */
+    bool enclosed; /* in one long transaction, which db_begin() and db_end() leave as it is */
 };
 
 /* A failure to open sticks like any other. */
 void db_open(struct db *db, const char *path, int flags);
 void db_close(struct db *db);
+
+/* Runs `sql`, which is some form of BEGIN. */
+#define db_begin(db, sql) ((db)->enclosed ? (void)0 : db_run((db), (sql)))
 
 /* Commits if a transaction is open and nothing failed; else rolls back and returns the failure. */
 int db_end(struct db *db, struct error *error);

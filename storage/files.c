@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -34,7 +35,24 @@ static struct host_tag lock_holder(int fd)
     return holder;
 }
 
-int files_lock(const char *path, struct error *error)
+static bool is_locked(const char *path, struct host_tag *holder)
+{
+    AUTO(close) int fd = open(beside(path, ".lock").text, O_RDONLY | O_CLOEXEC);
+    struct flock lock = {.l_type = F_RDLCK};
+    if (fd < 0 || fcntl(fd, F_OFD_GETLK, &lock) < 0 || lock.l_type == F_UNLCK)
+        return false;
+    *holder = lock_holder(fd);
+    return true;
+}
+
+static bool holds_named_lock(int fd, const char *path)
+{
+    struct stat held, named;
+    return fstat(fd, &held) == 0 && stat(beside(path, ".lock").text, &named) == 0 &&
+           held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
+static int lock_once(const char *path, struct error *error)
 {
     /* Private, since whoever can read a file can keep others from locking it. */
     struct path name = beside(path, ".lock");
@@ -54,11 +72,84 @@ int files_lock(const char *path, struct error *error)
     return take_fd(&fd);
 }
 
+int files_lock(const char *path, struct error *error)
+{
+    /* Its last holder may have removed the file between our opening and our locking it. */
+    int fd = lock_once(path, error);
+    if (fd < 0 || holds_named_lock(fd, path))
+        return fd;
+    close(fd);
+    return lock_once(path, error);
+}
+
+bool files_exist(const char *path, const char *suffix)
+{
+    return access(beside(path, suffix).text, F_OK) == 0;
+}
+
+void files_remove_lock(const char *path)
+{
+    unlink(beside(path, ".lock").text);
+}
+
+void files_remove(const char *path)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(suffixes); i++)
+        unlink(beside(path, suffixes[i]).text);
+}
+
+int files_check_replaceable(const char *path, struct error *error)
+{
+    static const char *const endings[] = {"", "-wal", "-shm", ".lock"};
+    for (size_t i = 0; i < ARRAY_LENGTH(endings); i++) {
+        struct path store = beside(path, "");
+        size_t length = strlen(store.text), cut = strlen(endings[i]);
+        if (length < cut || strcmp(store.text + length - cut, endings[i]) != 0)
+            continue;
+        store.text[length - cut] = '\0';
+        if (files_exist(store.text, "-wal") || files_exist(store.text, "-journal") ||
+            is_locked(store.text, &(struct host_tag){""}))
+            return fail(error, -EBUSY,
+                        "%s belongs to a store that a daemon keeps, or that is being written; "
+                        "name another file",
+                        path);
+    }
+    return 0;
+}
+
+static int create_scratch(struct path *name, struct error *error)
+{
+    const char *const directories[] = {getenv("TMPDIR") ?: "", "/var/tmp", "/tmp"};
+    for (size_t i = 0; i < ARRAY_LENGTH(directories); i++) {
+        if (!*directories[i] || path_canonical(name, directories[i]) < 0 ||
+            path_format(name, "%s/xlact-scratch-XXXXXX", name->text) < 0)
+            continue;
+        int fd = mkostemp(name->text, O_CLOEXEC);
+        if (fd >= 0)
+            return fd;
+    }
+    return fail(error, -errno, "cannot make a scratch file: %s; set TMPDIR", strerror(errno));
+}
+
+int files_make_scratch(void (*open_too)(void *context, const char *path), void *context,
+                       struct error *error)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    struct path name;
+    int fd = create_scratch(&name, error);
+    if (fd >= 0 && open_too)
+        open_too(context, name.text);
+    if (fd >= 0)
+        unlink(name.text);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return fd;
+}
+
 int files_renew_lock(const char *path, int *fd, struct error *error)
 {
-    struct stat held, named;
-    if (fstat(*fd, &held) == 0 && stat(beside(path, ".lock").text, &named) == 0 &&
-        held.st_dev == named.st_dev && held.st_ino == named.st_ino)
+    if (holds_named_lock(*fd, path))
         return 0;
     int fresh = files_lock(path, error);
     if (fresh < 0)
@@ -70,12 +161,8 @@ int files_renew_lock(const char *path, int *fd, struct error *error)
 
 int files_check_host(const char *path, struct error *error)
 {
-    AUTO(close) int fd = open(beside(path, ".lock").text, O_RDONLY | O_CLOEXEC);
-    struct flock lock = {.l_type = F_RDLCK};
-    if (fd < 0 || fcntl(fd, F_OFD_GETLK, &lock) < 0 || lock.l_type == F_UNLCK)
-        return 0;
-    struct host_tag holder = lock_holder(fd);
-    if (strcmp(holder.text, dirs_host_tag().text) == 0)
+    struct host_tag holder;
+    if (!is_locked(path, &holder) || strcmp(holder.text, dirs_host_tag().text) == 0)
         return 0;
     return fail(error, -EBUSY,
                 "%s is being written on another host, %s; read it there, or once that xlactd has "
@@ -90,7 +177,6 @@ int files_read_header(const char *path, struct file_header *header, struct error
         WORD_USER_VERSION = 15,
         WORD_APPLICATION_ID = 17,
     };
-    static const char magic[] = "SQLite format 3";
 
     AUTO(close) int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     struct stat status;
@@ -101,7 +187,8 @@ int files_read_header(const char *path, struct file_header *header, struct error
 
     uint32_t words[25];
     *header = (struct file_header){0};
-    if (read(fd, words, sizeof words) == sizeof words && memcmp(words, magic, sizeof magic) == 0)
+    if (read(fd, words, sizeof words) == sizeof words &&
+        memcmp(words, FILES_MAGIC, sizeof FILES_MAGIC) == 0)
         *header = (struct file_header){be32toh(words[WORD_PAGES]) > 1,
                                        be32toh(words[WORD_APPLICATION_ID]),
                                        be32toh(words[WORD_USER_VERSION])};

@@ -8,12 +8,29 @@
 #include "base/error.h"
 
 #define NO_GROUP ((gid_t)-1)
+#define FILES_MAGIC "SQLite format 3" /* how a store starts, with its NUL */
 
 /* Makes the caller the store's one writer. Returns the descriptor that holds the lock. */
 int files_lock(const char *path, struct error *error);
 
 /* Locks again if the file that `fd` holds has been deleted or moved. */
 int files_renew_lock(const char *path, int *fd, struct error *error);
+
+/* Only while holding the lock. */
+void files_remove_lock(const char *path);
+void files_remove(const char *path);
+
+bool files_exist(const char *path, const char *suffix);
+
+/* Refuses any file of a store that is locked, or whose log would be applied to its successor. */
+int files_check_replaceable(const char *path, struct error *error);
+
+/*
+ * Returns the descriptor of a private file that has no name, so that nothing is left however the
+ * process ends. `open_too` may be NULL; it is called in the moment for which the file has one.
+ */
+int files_make_scratch(void (*open_too)(void *context, const char *path), void *context,
+                       struct error *error);
 
 /* Refuses a store that another host is writing: a write-ahead log needs shared memory. */
 int files_check_host(const char *path, struct error *error);

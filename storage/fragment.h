@@ -24,6 +24,7 @@ static inline void fragment_write(uint8_t *out, const struct event_view *event, 
         const struct value *value = &event->values[id];
         out = mempcpy(out, &value->number, sizeof value->number);
         if (field_is_text(id))
+            // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): text that is present is set
             out = mempcpy(out, value->text, value->length + 1);
     }
 }

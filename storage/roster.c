@@ -43,12 +43,13 @@ const struct entry *roster_take(struct lookup *lookup, sqlite3_stmt *id, struct 
     if (lookup_judge(lookup, process) == VERDICT_FAILS)
         return NULL;
 
-    /* One whose end is not known lasted at least until its last event. */
+    /* One whose end is not known lasted at least until its last event. One that was copied
+     * while it ran has the time of the copy for its end. */
     sqlite3_stmt *row = db_select(
         db,
         "SELECT state, started_us,"
-        " max(started_us, CASE state WHEN 0 THEN ?2 ELSE coalesce(ended_us, max(max_us), 0) END),"
-        " exit_status, evicted, total(dropped)"
+        " max(started_us, coalesce(ended_us, CASE state WHEN 0 THEN ?2 ELSE max(max_us) END, 0)),"
+        " exit_status, evicted, max(total(dropped), dropped_min)"
         " FROM process p LEFT JOIN part ON process = p.id WHERE p.id = ?1",
         process->id, realtime_us());
     if (!db_next(db, row))

@@ -395,7 +395,7 @@ int scan_step(struct scan *scan, struct sink *sink, int64_t deadline_ns, struct 
     scan->deadline_ns = deadline_ns;
     scan->paused = false;
 
-    db_run(&store->db, "BEGIN");
+    db_begin(&store->db, "BEGIN");
     if (scan->seeking && is_exhausted(scan))
         turn_around(scan);
     if (scan->follow && !scan->seeking)

@@ -15,6 +15,8 @@ CREATE TABLE process (
     started_us INTEGER NOT NULL, ended_us INTEGER,
     exit_status INTEGER,       -- of the command that it launched
     evicted INTEGER DEFAULT 0, -- how many of its events retention has taken
+    dropped_min INTEGER DEFAULT 0, -- as the store that it was copied from counted, filters aside
+    inferred INTEGER DEFAULT 0,    -- its state and times come from its imported events alone
     producer INTEGER NOT NULL, uid INTEGER NOT NULL, pid INTEGER, rank INTEGER,
     run TEXT, run_name TEXT, host TEXT, program TEXT,
     framework TEXT, framework_version TEXT, flags TEXT, command TEXT,

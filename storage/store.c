@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/identifier.h"
+#include "base/stream.h"
 
 enum {
     APPLICATION_ID = 0x786c6163, /* "xlac" */
@@ -50,7 +51,7 @@ static char *make_sql(enum field_home home, bool insert)
 
 static int init(struct store *store, const char *path, struct error *error)
 {
-    *store = (struct store){.lock_fd = -1};
+    *store = (struct store){.lock_fd = -1, .scratch_fd = -1};
     for (enum field_home home = 0; home < HOME_EVENT; home++) {
         store->select_sql[home] = make_sql(home, false);
         store->insert_sql[home] = make_sql(home, true);
@@ -73,7 +74,17 @@ static void empty_log_if_moved(struct store *store)
 void store_close(struct store *store)
 {
     empty_log_if_moved(store);
+    if (store->added.log) {
+        /* A reader can prevent this, and then the store is whole with its log. */
+        sqlite3_file_control(store->db.handle, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){0});
+        db_script(&store->db, "PRAGMA journal_mode = DELETE");
+    }
     db_close(&store->db);
+    if (store->added.file)
+        files_remove(store->path.text);
+    if (store->added.lock)
+        files_remove_lock(store->path.text);
+    close_at(&store->scratch_fd);
     close_at(&store->lock_fd);
     for (enum field_home home = 0; home < HOME_EVENT; home++) {
         sqlite3_free(TAKE(store->select_sql[home]));
@@ -142,6 +153,18 @@ static int check_header(const struct store *store, struct file_header header, st
     return 0;
 }
 
+static int read_header(struct store *store, struct file_header *header, struct error *error)
+{
+    struct db *db = &store->db;
+
+    /* Without it, a damaged page can end a range early and pass for a shorter answer. */
+    db_script(db, "PRAGMA cell_size_check = ON");
+    *header = (struct file_header){db_value(db, "SELECT count(*) FROM sqlite_schema") > 0,
+                                   db_value(db, "PRAGMA application_id"),
+                                   db_value(db, "PRAGMA user_version")};
+    return store_end(store, "open", error) ?: check_header(store, *header, error);
+}
+
 /* The header may have changed in the log, where only SQLite sees it. */
 static int connect_to_file(struct store *store, int flags, struct file_header *header,
                            struct error *error)
@@ -153,12 +176,7 @@ static int connect_to_file(struct store *store, int flags, struct file_header *h
         sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){1});
         sqlite3_busy_timeout(db->handle, READER_PATIENCE_MS);
     }
-    /* Without it, a damaged page can end a range early and pass for a shorter answer. */
-    db_script(db, "PRAGMA cell_size_check = ON");
-    *header = (struct file_header){db_value(db, "SELECT count(*) FROM sqlite_schema") > 0,
-                                   db_value(db, "PRAGMA application_id"),
-                                   db_value(db, "PRAGMA user_version")};
-    return store_end(store, "open", error) ?: check_header(store, *header, error);
+    return read_header(store, header, error);
 }
 
 static int read_id(struct store *store, struct error *error)
@@ -167,23 +185,33 @@ static int read_id(struct store *store, struct error *error)
     return store_end(store, "open", error);
 }
 
-static int open_for_writing(struct store *store, struct error *error)
+static void create_tables(struct db *db)
 {
-    struct db *db = &store->db;
+    db_script(db,
+              "PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL; BEGIN;"
+              "PRAGMA application_id = %d; PRAGMA user_version = %d;"
+              "%s INSERT INTO store VALUES (%lld); COMMIT",
+              STORE_PAGE_BYTES, APPLICATION_ID, STORE_FORMAT, schema, (long long)identifier_new());
+}
+
+static int connect_for_writing(struct store *store, struct error *error)
+{
     struct file_header header;
     int r = files_read_header(store->path.text, &header, error);
     r = r ?: check_header(store, header, error);
     r = r ?: connect_to_file(store, SQLITE_OPEN_READWRITE, &header, error);
+    if (r == 0 && !header.has_tables)
+        create_tables(&store->db);
+    return r;
+}
+
+static int open_for_writing(struct store *store, struct error *error)
+{
+    struct db *db = &store->db;
+    int r = connect_for_writing(store, error);
     if (r < 0)
         return r;
 
-    if (!header.has_tables)
-        db_script(db,
-                  "PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL; BEGIN;"
-                  "PRAGMA application_id = %d; PRAGMA user_version = %d;"
-                  "%s INSERT INTO store VALUES (%lld); COMMIT",
-                  STORE_PAGE_BYTES, APPLICATION_ID, STORE_FORMAT, schema,
-                  (long long)identifier_new());
     long long log_bytes = store_reserve_bytes(store->limits.max_size_bytes) / 8;
     db_script(db,
               "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;"
@@ -259,4 +287,85 @@ int store_open_readonly(struct store *store, const char *path, struct error *err
     if (r == 0 && !header.has_tables)
         return fail(error, -EINVAL, "%s is empty, and not an xlact store", path);
     return r ?: read_id(store, error);
+}
+
+int store_open_offline(struct store *store, const char *path, struct error *error)
+{
+    int r = init(store, path, error);
+    if (r < 0)
+        return r;
+    bool had_lock = files_exist(store->path.text, ".lock");
+    store->limits.max_size_bytes = INT64_MAX;
+    store->lock_fd = files_lock(store->path.text, error);
+    if (store->lock_fd == -EBUSY)
+        return fail(
+            error, -EBUSY,
+            "a daemon, or another import, holds the store %s; stop it, or name another store",
+            path);
+    if (store->lock_fd < 0)
+        return store->lock_fd;
+    store->added.lock = !had_lock;
+    store->added.file = !files_exist(store->path.text, "");
+    r = connect_for_writing(store, error);
+    if (r < 0)
+        return r;
+
+    /* Readers could not get past the journal of a writer that was killed, but can past its log. */
+    struct db *db = &store->db;
+    store->added.log = !files_exist(store->path.text, "-wal");
+    db_script(db, "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 0");
+    sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    return read_id(store, error);
+}
+
+static void connect_to_scratch(void *context, const char *path)
+{
+    struct store *store = context;
+    path_format(&store->path, "%s", path);
+    db_open(&store->db, path, SQLITE_OPEN_READWRITE);
+}
+
+static int make_scratch(struct store *store, struct error *error)
+{
+    int r = init(store, "/", error);
+    if (r < 0)
+        return r;
+    store->limits.max_size_bytes = INT64_MAX;
+    store->scratch_fd = files_make_scratch(connect_to_scratch, store, error);
+    return MIN(store->scratch_fd, 0);
+}
+
+/* SQLite then neither makes nor looks for a file beside the name that the store no longer has. */
+#define STANDS_ALONE \
+    "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF"
+
+int store_open_scratch(struct store *store, struct error *error)
+{
+    int r = make_scratch(store, error);
+    if (r < 0)
+        return r;
+    db_script(&store->db, STANDS_ALONE);
+    create_tables(&store->db);
+    return read_id(store, error);
+}
+
+int store_open_stream(struct store *store, struct bytes head, int in, struct error *error)
+{
+    enum {
+        JOURNAL_VERSIONS_OFFSET = 18,
+    };
+    int r = make_scratch(store, error);
+    if (r < 0)
+        return r;
+
+    /* It comes without a log, whatever its header says. */
+    int fd = store->scratch_fd;
+    if (stream_write(fd, head.data, head.size) < 0 || stream_copy(in, fd) < 0 ||
+        pwrite(fd, "\1\1", 2, JOURNAL_VERSIONS_OFFSET) < 0)
+        return fail(error, -errno, "cannot copy the store to %s: %s", store->path.text,
+                    strerror(errno));
+    path_format(&store->path, "in the stream");
+    db_script(&store->db, STANDS_ALONE);
+    struct file_header header;
+    return read_header(store, &header, error) ?: read_id(store, error);
 }

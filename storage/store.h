@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "proto/event.h"
+#include "proto/frame.h"
 #include "storage/db.h"
 #include "storage/files.h"
 
@@ -35,6 +36,10 @@ struct store {
     struct store_limits limits;
     gid_t group;
     int lock_fd;
+    int scratch_fd; /* of a scratch store: the whole of it, whenever no transaction is open */
+    struct {
+        bool file, lock, log;
+    } added; /* by store_open_offline(), and so to be taken away again */
 
     /* Made from the table of fields. Both have a table's own columns first, then its fields. */
     char *select_sql[HOME_EVENT], *insert_sql[HOME_EVENT];
@@ -46,7 +51,22 @@ int store_open(struct store *store, const char *path, struct store_limits limits
 
 int store_open_readonly(struct store *store, const char *path, struct error *error);
 
-/* After either open, whether or not that succeeded. */
+/*
+ * For a writer that is not a daemon. It creates the store, refuses a damaged one, and leaves one
+ * that was a single file as that. A store that it created is removed on closing, unless it is kept.
+ */
+int store_open_offline(struct store *store, const char *path, struct error *error);
+
+static inline void store_keep(struct store *store)
+{
+    store->added.file = false;
+}
+
+/* A private store that goes when it is closed: empty, or `head` and then the rest of `in`. */
+int store_open_scratch(struct store *store, struct error *error);
+int store_open_stream(struct store *store, struct bytes head, int in, struct error *error);
+
+/* After any open, whether or not that succeeded. */
 void store_close(struct store *store);
 
 /* Starts an empty store in the place of one that has moved, or of a damaged one, which is set

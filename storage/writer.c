@@ -15,7 +15,6 @@ enum {
 };
 
 #define BLOCK_MAX_NS (3600 * NS_PER_S)
-#define NO_PART ((struct part){.min_us = INT64_MAX, .max_us = INT64_MIN})
 #define IDENTITY_FIELDS                                                        \
     (FIELD_BIT(FIELD_PRODUCER) | FIELD_BIT(FIELD_UID) | FIELD_BIT(FIELD_PID) | \
      FIELD_BIT(FIELD_HOST))
@@ -78,7 +77,7 @@ static void touch(struct writer *writer, struct source *source, int64_t bytes)
     writer->block_bytes += bytes;
 }
 
-static void set_state(struct writer *writer, struct source *source, enum process_state state)
+void writer_set_state(struct writer *writer, struct source *source, enum process_state state)
 {
     source->state = state;
     source->described = false;
@@ -91,7 +90,7 @@ size_t writer_description_bytes(const struct event_view *description)
            fragment_size(description, FIELD_BIT(FIELD_RUN) | FIELD_BIT(FIELD_RUN_NAME));
 }
 
-static int set_description(struct writer *writer, struct source *source,
+int writer_set_description(struct writer *writer, struct source *source,
                            const struct event_view *description)
 {
     size_t size = fragment_size(description, field_sets.home[HOME_PROCESS]);
@@ -113,7 +112,7 @@ int writer_describe(struct writer *writer, struct source *source, struct event_v
     FOR_EACH_FIELD(id, earlier.present & IDENTITY_FIELDS)
         description->values[id] = earlier.values[id];
     description->present |= earlier.present & IDENTITY_FIELDS;
-    return set_description(writer, source, description);
+    return writer_set_description(writer, source, description);
 }
 
 static int load_source(struct writer *writer, struct source *source, struct error *error)
@@ -146,14 +145,14 @@ int writer_hold(struct writer *writer, const struct event_view *description, int
         if (r < 0)
             return r;
     }
-    if (set_description(writer, source, description) < 0)
+    if (writer_set_description(writer, source, description) < 0)
         return fail_memory(error);
     if (TAKE(fresh))
         HASH_ADD(hh, writer->sources, key, sizeof key, source);
 
     source->next_seq = MAX(source->next_seq, acked_seq);
     source->holders++;
-    set_state(writer, source, PROCESS_RUNNING);
+    writer_set_state(writer, source, PROCESS_RUNNING);
     *held = source;
     return 0;
 }
@@ -168,7 +167,7 @@ void writer_note_end(struct source *source, const struct event_view *goodbye)
 void writer_release(struct writer *writer, struct source *source, enum process_state state)
 {
     if (--source->holders == 0)
-        set_state(writer, source, state);
+        writer_set_state(writer, source, state);
 }
 
 static bool make_scratch(struct writer *writer, size_t size)
@@ -238,7 +237,7 @@ static bool make_row(struct batch *batch)
     return true;
 }
 
-static int append(struct writer *writer, struct source *source, const struct event_view *event)
+int writer_append(struct writer *writer, struct source *source, const struct event_view *event)
 {
     struct batch *batch = &writer->batch;
     touch(writer, source, EVENT_BYTES);
@@ -262,7 +261,7 @@ static int append(struct writer *writer, struct source *source, const struct eve
     struct part *part = &source->added;
     part->last_id = id;
     part->events++;
-    part->dropped += event_number(event, FIELD_DROPPED);
+    part->dropped = saturating_add(part->dropped, event_number(event, FIELD_DROPPED));
     part->min_us = MIN(part->min_us, time_us);
     part->max_us = MAX(part->max_us, time_us);
     source->last_time_us = time_us;
@@ -278,7 +277,7 @@ int writer_skip_to(struct writer *writer, struct source *source, uint64_t seq)
     event_set_number(&loss, FIELD_SEQ, (int64_t)source->next_seq);
     event_set_number(&loss, FIELD_TIME, source->last_time_us ?: realtime_us());
     event_set_number(&loss, FIELD_DROPPED, (int64_t)(seq - source->next_seq));
-    int r = append(writer, source, &loss);
+    int r = writer_append(writer, source, &loss);
     if (r == 0)
         source->next_seq = seq;
     return r;
@@ -299,7 +298,7 @@ int writer_add(struct writer *writer, struct source *source, const struct event_
         return 0;
     if (is_too_large(writer, event))
         return writer_skip_to(writer, source, seq + 1);
-    int r = append(writer, source, event);
+    int r = writer_append(writer, source, event);
     if (r == 0)
         source->next_seq = seq + 1;
     return r;
@@ -350,5 +349,5 @@ void writer_start_over(struct writer *writer)
         for (struct interned *entry = writer->interned[home]; entry; entry = entry->hh.next)
             entry->stored = false;
     for (struct source *source = writer->sources; source; source = source->hh.next)
-        set_state(writer, source, source->state);
+        writer_set_state(writer, source, source->state);
 }

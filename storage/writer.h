@@ -47,6 +47,12 @@ int writer_add(struct writer *writer, struct source *source, const struct event_
 /* Stores a loss for the events before `seq` that have not come. */
 int writer_skip_to(struct writer *writer, struct source *source, uint64_t seq);
 
+/* For a caller that keeps its own sources, each with a holder, and knows repeats by itself. */
+void writer_set_state(struct writer *writer, struct source *source, enum process_state state);
+int writer_set_description(struct writer *writer, struct source *source,
+                           const struct event_view *description);
+int writer_append(struct writer *writer, struct source *source, const struct event_view *event);
+
 static inline bool writer_has_batch(const struct writer *writer)
 {
     return writer->batch.sources || writer->batch.after_restart;
