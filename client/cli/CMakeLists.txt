@@ -25,6 +25,7 @@ target_sources(cli PRIVATE whole_file.c)
 add_subdirectory(page)
 add_subdirectory(study)
 add_subdirectory(top)
+add_subdirectory(transfer)
 target_link_libraries(cli PUBLIC storage PkgConfig::JANSSON)
 
 file(RELATIVE_PATH python_from_bin /${CMAKE_INSTALL_BINDIR} /${XLACT_PYTHON_DIR})

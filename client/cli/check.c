@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "client/cli/delivery.h"
 #include "client/cli/study/budget.h"
 #include "client/cli/study/rival.h"
 
@@ -128,14 +127,6 @@ static void print_verdict(struct reading *reading, const json_t *study, const js
         table_say(reading, "Passed: ", json_string_value(words));
 }
 
-/* A job that has just ended may have events, or its own end, still on their way to the store. */
-static int settle(struct reading *reading, struct error *error)
-{
-    if (reading->db_path)
-        return 0;
-    return delivery_make(&reading->remote, error) ?: remote_sync(&reading->remote, error);
-}
-
 int command_check(int argc, char **argv)
 {
     static struct check check;
@@ -147,7 +138,7 @@ int command_check(int argc, char **argv)
     AUTO(json_decref) json_t *study = NULL;
     AUTO(json_decref) json_t *baseline = NULL;
     struct error error;
-    int r = settle(reading, &error)
+    int r = reading_settle(reading, &error)
                 ?: study_make(reading, &reading->selection, &check.budget.onlooker, &study, &error);
     if (r == 0 && check.baseline)
         r = rival_study(reading, check.baseline, &baseline, &error);

@@ -19,6 +19,9 @@ int command_top(int argc, char **argv);
 int command_clusters(int argc, char **argv);
 int command_ops(int argc, char **argv);
 int command_passes(int argc, char **argv);
+int command_sql(int argc, char **argv);
+int command_export(int argc, char **argv);
+int command_import(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_sync(int argc, char **argv);
@@ -35,9 +38,9 @@ enum {
     {                                                                                  \
         "socket", FLAG_SOCKET, "PATH", "Use the daemon at this socket ($XLACT_SOCKET)" \
     }
-#define DB_FLAG                                                            \
-    {                                                                      \
-        "db", FLAG_DB, "FILE", "Read this store, and not through a daemon" \
+#define DB_FLAG                                                                             \
+    {                                                                                       \
+        "db", FLAG_DB, "FILE", "Read this store, and not through a daemon; repeat for more" \
     }
 
 static inline void say(const char *message)

@@ -18,6 +18,9 @@
     X(clusters, "Say what was clustered, what was left out, and why")          \
     X(ops, "     Say which ops can be compiled, and for which types")          \
     X(passes, "  Say where compile time went")                                 \
+    X(sql, "     Run a SELECT on the events")                                  \
+    X(export, "  Write events to a store's file, or as a Perfetto trace")      \
+    X(import, "  Add exported events to a store")                              \
     X(doctor, "  Say why nothing is recorded, or nothing is compiled")         \
     X(status, "  Say whether the daemon is well, and what it has lost")        \
     X(sync, "    Wait until all that the daemon has received is stored")       \

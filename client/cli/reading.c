@@ -8,6 +8,7 @@
 #include "client/cli/delivery.h"
 #include "client/cli/personal.h"
 #include "client/cli/terminal.h"
+#include "client/cli/transfer/merger.h"
 
 enum {
     OUTPUT_BUFFER_BYTES = 64 << 10,
@@ -42,6 +43,22 @@ static int take_cursor(struct reading *reading, int flag, const char *value, str
     return r;
 }
 
+static int take_db(struct reading *reading, const char *path, struct error *error)
+{
+    if (!reading->db_path)
+        reading->db_path = path;
+    if (reading->db_path == path || reading_reads_file(reading, path))
+        return 0;
+    int r = reading->merger ? 0 : merger_add(&reading->merger, reading->db_path, error);
+    return r ?: merger_add(&reading->merger, path, error);
+}
+
+bool reading_reads_file(const struct reading *reading, const char *path)
+{
+    return reading->merger ? merger_has_file(reading->merger, path)
+                           : reading->db_path && path_is_same_file(reading->db_path, path);
+}
+
 int reading_take(void *context, int flag, const char *value, struct error *error)
 {
     struct reading *reading = context;
@@ -66,8 +83,7 @@ int reading_take(void *context, int flag, const char *value, struct error *error
         reading->remote.socket_path = value;
         return 0;
     case FLAG_DB:
-        reading->db_path = value;
-        return 0;
+        return take_db(reading, value, error);
     default:
         return selection_take(&reading->selection, flag, (char *)value, error);
     }
@@ -103,9 +119,18 @@ void reading_open_output(struct reading *reading)
     setvbuf(reading->output.out, buffer, _IOFBF, sizeof buffer);
 }
 
+int reading_settle(struct reading *reading, struct error *error)
+{
+    if (reading->db_path)
+        return 0;
+    return delivery_make(&reading->remote, error) ?: remote_sync(&reading->remote, error);
+}
+
 int reading_ask(struct reading *reading, const Wire__Query *query, struct consumer *consumer,
                 struct error *error)
 {
+    if (reading->merger)
+        return merger_ask(reading->merger, query, consumer, error);
     if (reading->db_path)
         return source_read_file(reading->db_path, query, consumer, error);
     struct remote *remote = &reading->remote;
@@ -158,6 +183,7 @@ int reading_fold(struct reading *reading, const struct selection *selection, uns
 int reading_end(struct reading *reading, int r, const struct error *error)
 {
     remote_deinit(&reading->remote);
+    merger_free(TAKE(reading->merger));
     terminal_close_pager(reading->output.out);
     return exit_status(r, error);
 }

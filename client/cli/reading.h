@@ -26,7 +26,8 @@ struct reading {
     struct selection selection;
     struct remote remote;
     struct output output;
-    const char *db_path;
+    const char *db_path;   /* the first */
+    struct merger *merger; /* if there are several */
     Wire__Cursor after;
     int64_t lines; /* INT64_MAX for all */
     bool all, reverse, no_pager;
@@ -43,6 +44,12 @@ int reading_parse(struct reading *reading, const struct usage *usage, int argc, 
 void reading_default_to_last_run(struct reading *reading);
 
 void reading_open_output(struct reading *reading);
+
+/* A job that has just ended may have events, or its own end, still on their way to the store. */
+int reading_settle(struct reading *reading, struct error *error);
+
+/* Whether --db names this file. */
+bool reading_reads_file(const struct reading *reading, const char *path);
 
 int reading_ask(struct reading *reading, const Wire__Query *query, struct consumer *consumer,
                 struct error *error);

@@ -1,18 +1,22 @@
 /* `xlact run`. */
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "client/cli/commands.h"
 #include "client/cli/run_summary.h"
+#include "client/cli/transfer/saving.h"
 
 enum {
     FLAG_RUN_NAME = FLAG_OWN,
+    FLAG_SAVE,
 };
 
 static const struct flag flags[] = {
     {"name", FLAG_RUN_NAME, "NAME", "A name to find the run by, with --run"},
+    {"save", FLAG_SAVE, "FILE", "Export the run as it ends: a store, or FILE.pftrace"},
     {"quiet", 'q', NULL, "End with a line only if something is wrong"},
     SOCKET_FLAG,
     {0},
@@ -31,6 +35,7 @@ static const struct usage usage = {
 struct run {
     struct remote remote;
     struct job job;
+    const char *save_path;
     bool quiet;
 };
 
@@ -39,11 +44,32 @@ static int take_flag(void *context, int flag, const char *value, struct error *e
     struct run *run = context;
     if (flag == 'q')
         run->quiet = true;
+    else if (flag == FLAG_SAVE)
+        run->save_path = value;
     else
         *(flag == FLAG_SOCKET ? &run->remote.socket_path : &run->job.name) = value;
     if (flag == FLAG_RUN_NAME && strcasecmp(value, "last") == 0)
         return fail(error, -EINVAL, "'last' already means the newest run");
+    if (flag == FLAG_SAVE && (!*value || strcmp(value, "-") == 0))
+        return fail(error, -EINVAL, "name a file; the output is the command's");
     return 0;
+}
+
+static void say_not_saved(const char *path, const char *cause)
+{
+    struct error words;
+    error_format(&words, "the run was not saved to %s: %s", path, cause);
+    say(words.text);
+}
+
+/* `stored` is what job_run() returned. */
+static void save(const struct run *run, int stored)
+{
+    struct error error;
+    if (stored < 0)
+        say_not_saved(run->save_path, "`xlact export` can, once its events are stored");
+    else if (saving_write_run(&run->job, run->save_path, &error) < 0)
+        say_not_saved(run->save_path, error.text);
 }
 
 static int end_like(const struct job *job)
@@ -69,13 +95,18 @@ int command_run(int argc, char **argv)
     run.job.command = argv + flags_parse(&usage, argc, argv, take_flag, &run);
     if (!*run.job.command)
         flags_refuse(&usage, "there is no command to run");
+    if (recording_is_disabled() && run.save_path)
+        say_not_saved(run.save_path, "XLACT_DISABLE is set");
     if (recording_is_disabled())
         job_execute(run.job.command);
 
     struct error words;
-    int r = job_run(&run.job, &words) ?: run_summary(&run.job, &words);
+    int stored = job_run(&run.job, &words);
+    int r = stored ?: run_summary(&run.job, &words);
     if (r != 0 || !run.quiet)
         say(words.text);
+    if (run.save_path)
+        save(&run, stored);
     remote_deinit(&run.remote);
     return end_like(&run.job);
 }

@@ -142,8 +142,8 @@ static bool relay_row(struct sink *sink, const struct row *row)
     return !relay->ended;
 }
 
-static int read_store(struct store *store, const Wire__Query *query, struct consumer *consumer,
-                      struct error *error)
+int source_read_fed_store(struct store *store, store_feeder *feed, void *context,
+                          const Wire__Query *query, struct consumer *consumer, struct error *error)
 {
     AUTO(scan_free) struct scan *scan = NULL;
     int r = scan_new(store, query, (struct viewer){geteuid(), true}, &scan, error);
@@ -155,15 +155,24 @@ static int read_store(struct store *store, const Wire__Query *query, struct cons
         consumer->has_cursor = scan_cursor(scan, &consumer->cursor);
         if (r > 0 && query->follow)
             r = rest(consumer, r == SCAN_CAUGHT_UP ? POLL_NS : 0, error) ?: r;
+        if (r == SCAN_CAUGHT_UP && feed)
+            r = feed(context, error) ?: r;
     } while (r > 0 && !relay.ended);
     return MIN(r, 0);
+}
+
+int source_read_store(struct store *store, const Wire__Query *query, struct consumer *consumer,
+                      struct error *error)
+{
+    return source_read_fed_store(store, NULL, NULL, query, consumer, error);
 }
 
 int source_read_file(const char *path, const Wire__Query *query, struct consumer *consumer,
                      struct error *error)
 {
     struct store store;
-    int r = store_open_readonly(&store, path, error) ?: read_store(&store, query, consumer, error);
+    int r = store_open_readonly(&store, path, error)
+                ?: source_read_store(&store, query, consumer, error);
     store_close(&store);
     return r;
 }

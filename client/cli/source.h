@@ -3,6 +3,7 @@
 
 #include "client/cli/remote.h"
 #include "proto/row.h"
+#include "storage/store.h"
 
 struct consumer {
     struct sink sink; /* false from its row() ends the query */
@@ -22,6 +23,13 @@ int source_ask_daemon(struct remote *remote, const Wire__Query *query, struct co
                       struct error *error);
 int source_read_file(const char *path, const Wire__Query *query, struct consumer *consumer,
                      struct error *error);
+int source_read_store(struct store *store, const Wire__Query *query, struct consumer *consumer,
+                      struct error *error);
+
+/* The same for a store that only this process adds to, which `feed` does while a query follows. */
+typedef int store_feeder(void *context, struct error *error);
+int source_read_fed_store(struct store *store, store_feeder *feed, void *context,
+                          const Wire__Query *query, struct consumer *consumer, struct error *error);
 
 /* A sink's notice(), for stderr. */
 void source_say_notice(struct sink *sink, const char *message);

@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "client/cli/commands.h"
 #include "client/cli/delivery.h"
-#include "client/cli/output.h"
+#include "client/cli/table.h"
 #include "storage/catalog.h"
 
 static const struct flag flags[] = {
@@ -23,7 +23,8 @@ static const struct usage usage = {
 
 struct inquiry {
     struct remote remote;
-    const char *db_path;
+    const char **db_paths;
+    size_t n_dbs, n_printed;
     enum format format;
 };
 
@@ -32,7 +33,8 @@ static int take_flag(void *context, int flag, const char *value, struct error *e
     struct inquiry *inquiry = context;
     if (flag == 'o')
         return output_parse_format(value, &inquiry->format, error);
-    *(flag == FLAG_DB ? &inquiry->db_path : &inquiry->remote.socket_path) = value;
+    *(flag == FLAG_DB ? &inquiry->db_paths[inquiry->n_dbs++] : &inquiry->remote.socket_path) =
+        value;
     return 0;
 }
 
@@ -43,10 +45,10 @@ static void print_text(const char *lead, const char *text, enum text_style style
 }
 
 /* The message's own field names are the keys, so a new counter needs no code here. */
-static void print_record(const Wire__Status *status, bool json)
+static void print_record(const Wire__Status *status, bool json, bool heading)
 {
     const ProtobufCMessageDescriptor *type = &wire__status__descriptor;
-    for (unsigned i = 0; !json && i < type->n_fields; i++)
+    for (unsigned i = 0; heading && !json && i < type->n_fields; i++)
         printf("%s%c", type->fields[i].name, i + 1 < type->n_fields ? ',' : '\n');
 
     for (unsigned i = 0; i < type->n_fields; i++) {
@@ -109,10 +111,10 @@ static void print_store(const Wire__Status *status)
 static void print_status(const Wire__Status *status, const struct inquiry *inquiry)
 {
     if (inquiry->format != FORMAT_SHORT) {
-        print_record(status, inquiry->format == FORMAT_JSON);
+        print_record(status, inquiry->format == FORMAT_JSON, inquiry->n_printed == 0);
         return;
     }
-    if (!inquiry->db_path)
+    if (inquiry->n_dbs == 0)
         print_daemon(status, &inquiry->remote);
     print_store(status);
 }
@@ -121,7 +123,7 @@ static int inquire_of_file(const struct inquiry *inquiry, struct error *error)
 {
     struct store store;
     Wire__Status status = WIRE__STATUS__INIT;
-    int r = store_open_readonly(&store, inquiry->db_path, error)
+    int r = store_open_readonly(&store, inquiry->db_paths[inquiry->n_printed], error)
                 ?: catalog_status(&store, (struct viewer){.sees_all = true}, NULL, &status, error);
     if (r == 0)
         print_status(&status, inquiry);
@@ -131,11 +133,15 @@ static int inquire_of_file(const struct inquiry *inquiry, struct error *error)
 
 int command_status(int argc, char **argv)
 {
-    struct inquiry inquiry = {REMOTE_INIT};
+    AUTO(free) const char **db_paths = table_allocate((size_t)argc * sizeof *db_paths);
+    struct inquiry inquiry = {REMOTE_INIT, db_paths};
     flags_parse(&usage, argc, argv, take_flag, &inquiry);
     struct error error;
-    if (inquiry.db_path)
-        return exit_status(inquire_of_file(&inquiry, &error), &error);
+    int failed = 0;
+    for (; !failed && inquiry.n_printed < inquiry.n_dbs; inquiry.n_printed++)
+        failed = inquire_of_file(&inquiry, &error);
+    if (inquiry.n_dbs > 0)
+        return exit_status(failed, &error);
 
     const Wire__Status *status = NULL;
     int r = delivery_make(&inquiry.remote, &error)
