@@ -50,7 +50,19 @@ ROW = (
     fixed64(1, 31) + fixed64(2, 3) + field(3, b"\x02\x06") + fixed64(4, 28) + field(5, "f\0\0[]\0")
 )
 
+IMPORTED = [
+    '{"id":1,"producer":"00000000000000ab","seq":2,"time":"2027-01-02T14:00:05.25Z","uid":0,'
+    '"kind":"compilation","name":"f\\u001b\\"","compile_time_us":1e+17,"phases":{"trace":5}}',
+    '{"producer":"00000000000000ab","seq":1,"uid":0,"kind":"loss","time":"2027-01-02","x":null}',
+    '{"kind":"clustering","time":"2027/1/2 14:00","clusters":[{"size":1.5}],"eager":true}',
+]
+
 SEEDS = {
+    "import": [
+        "\r\n".join(IMPORTED).encode("utf-8-sig"),
+        f"[\n{','.join(IMPORTED)}\n]".encode(),
+        IMPORTED[0].encode("utf-16"),
+    ],
     "frames": CHUNKS,
     "spool": [*(wire.producer() + chunk for chunk in CHUNKS), *REQUESTS],
     "buffer": [
