@@ -226,6 +226,9 @@ def test_several_stores_are_read_as_one(machine):
     assert read(a, "sql", "SELECT count(*) AS n FROM events", *flags) == [{"n": 6}]
     assert [status["events"] for status in read(a, "status", *flags)] == [4, 2, 4]
     assert "missing.db" in a.xlact("query", *flags, "--db", "missing.db", status=1).stderr
+    assert "shared" in a.xlact("top", *flags, "--since", "-1h").stdout
+    cursor = a.xlact("query", *flags, "--show-cursor").stdout.split()[-1]
+    assert "one store" in a.xlact("query", *flags, "--after-cursor", cursor, status=1).stderr
 
     tail = a.start("xlact", "tail", "-n", "1", "-o", "json", *flags)
     assert tail.event()["name"] == "three"

@@ -127,7 +127,7 @@ static int load_events(struct merger *merger, const Wire__Query *query, struct e
 int merger_ask(struct merger *merger, const Wire__Query *query, struct consumer *consumer,
                struct error *error)
 {
-    if (query->after)
+    if (query->after && query->after->store != merger->store.id)
         return fail(error, -EINVAL,
                     "a cursor is a place in one store; `xlact import` makes one of several");
     int r = 0;
