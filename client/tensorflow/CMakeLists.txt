@@ -9,13 +9,13 @@ add_custom_command(
 
 # The code that runs in the job is the code that the probe has tried.
 add_library(tensorflow_hooks STATIC tensorflow.pb-c.c tensorflow.pb-c.h attempts.c cxx.c devices.c
-    got.c hooks.c inputs.c jit_level.c listener.c owners.c passes.c reasons.c registry.c symbols.c
-    verdict.c)
+    got.c hooks.c inputs.c jit_level.c listener.c names.c owners.c passes.c reasons.c registry.c
+    symbols.c verdict.c)
 target_include_directories(tensorflow_hooks PUBLIC ${PROJECT_SOURCE_DIR}/client/lib)
 target_link_libraries(tensorflow_hooks PUBLIC wire ${CMAKE_DL_LIBS})
 
 add_library(tensorflow_listener MODULE attach.c cache.c callers.c compilations.c convert.c
-    libraries.c names.c self_check.c traces.c)
+    libraries.c self_check.c traces.c)
 set_target_properties(tensorflow_listener PROPERTIES OUTPUT_NAME xlact-tensorflow
     INSTALL_RPATH "$ORIGIN/..")
 target_link_libraries(tensorflow_listener PRIVATE tensorflow_hooks libxlact Threads::Threads)

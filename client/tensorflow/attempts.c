@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/words.h"
 #include "client/tensorflow/hooks.h"
+#include "client/tensorflow/names.h"
 #include "client/tensorflow/tensorflow.pb-c.h"
 
 #define TARGET_PREFIX "XLA_"
@@ -127,19 +128,30 @@ static struct attempt *attempt_new(const char *compiler, const void *function,
     return function && !attempt->function ? NULL : TAKE(attempt);
 }
 
+static void start(struct attempt *attempt)
+{
+    if (attempt && attempt->function && !attempt->has_started) {
+        attempt->has_started = true;
+        deliver_start(attempt);
+    }
+}
+
 /* Ends the attempt that this thread has lowered, if there is one. */
 static void fail(const char *error)
 {
     AUTO(attempt_free) struct attempt *attempt = attempt_take();
+    start(attempt);
     if (attempt && attempt->function)
         deliver_failure(attempt, error);
 }
 
-static void end_step(status_word status)
+static void end_step(status_word word)
 {
-    const char *error = cxx_status_error(status);
-    if (error)
-        fail(error);
+    struct cxx_status status = cxx_status_read(word);
+    if (status.code == STATUS_UNIMPLEMENTED && !lowered_last->has_started)
+        attempt_free(attempt_take());
+    else if (status.code != STATUS_OK)
+        fail(status.message);
 }
 
 static status_word *lower(lowering *step, status_word *result, void *compiler, const void *options,
@@ -149,8 +161,8 @@ static status_word *lower(lowering *step, status_word *result, void *compiler, c
     fail("it ended without a result");
     struct attempt *attempt =
         attempt_new(compiler, step == lower_function ? what : NULL, arguments);
-    if (attempt && attempt->function)
-        deliver_start(attempt);
+    if (attempt && attempt->function && !name_is_cluster(attempt->function))
+        start(attempt);
 
     int64_t start_ns = monotonic_ns();
     step(result, compiler, options, what, arguments, lowered);
@@ -167,6 +179,7 @@ static status_word *build(building *step, status_word *result, void *backend, co
                           const void *lowered)
 {
     struct attempt *attempt = attempt_take();
+    start(attempt);
     int64_t start_ns = monotonic_ns();
     step(result, backend, options, lowered);
     if (attempt) {

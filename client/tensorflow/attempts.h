@@ -3,6 +3,9 @@
  * a backend builds the result. Its listeners hear only of a success, and only its name and time.
  * This hook wraps both steps. It delivers the start and any failure, and keeps the inputs for the
  * compilation event that the same thread sends next.
+ *
+ * An auto-cluster that XLA does not implement is no failure: TensorFlow remarks on it, and runs it
+ * uncompiled. That shows while it is lowered, so a cluster's start is delivered only afterwards.
  */
 #pragma once
 
@@ -17,6 +20,7 @@ enum {
 struct attempt {
     char *function;                 /* NULL for a single op, which delivers nothing */
     char device[DEVICE_NAME_BYTES]; /* empty if it is not known which of several it is */
+    bool has_started;               /* as far as has been delivered */
     int64_t lowering_us, backend_us;
     size_t n_inputs;
     struct input inputs[];

@@ -11,15 +11,15 @@ void (*cxx_name_of_type)(struct cxx_string *name, int32_t type);
 void (*cxx_operator_delete)(void *memory);
 
 /* A status is a code above two bits of flags, or a pointer that older abseils mark in bit 0. */
-const char *cxx_status_error(status_word status)
+struct cxx_status cxx_status_read(status_word status)
 {
     if (status < STATUS_INLINE_LIMIT)
-        return status >> 2 ? "" : NULL;
+        return (struct cxx_status){(int32_t)(status >> 2), ""};
     const struct {
         int32_t references, code;
         struct cxx_string message;
-    } *error = (const void *)(status & ~(status_word)1); // NOLINT(performance-no-int-to-ptr)
-    return error->message.text;
+    } *error = (const void *)(status & ~(status_word)1);
+    return (struct cxx_status){error->code, error->message.text};
 }
 
 /* An allocator that the job has preloaded comes before libstdc++'s. */

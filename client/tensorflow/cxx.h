@@ -18,8 +18,15 @@
 typedef uintptr_t status_word;
 #define STATUS_INLINE_LIMIT 4096 /* a larger word is a pointer */
 
-/* The message, which lasts as long as the status, or NULL for OK. */
-const char *cxx_status_error(status_word status);
+struct cxx_status {
+    enum {
+        STATUS_OK = 0,
+        STATUS_UNIMPLEMENTED = 12
+    } code;
+    const char *message; /* which lasts as long as the status */
+};
+
+struct cxx_status cxx_status_read(status_word status);
 
 /* Some of tensorflow::DataType. */
 enum {

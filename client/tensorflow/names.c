@@ -61,6 +61,12 @@ void name_of_function(struct name *name, const char *cluster_name)
     set_function(name, (struct span){cluster_name, strchr(cluster_name, '\0')});
 }
 
+bool name_is_cluster(const char *function)
+{
+    static const char prefix[] = "cluster_";
+    return strncmp(function, prefix, strlen(prefix)) == 0;
+}
+
 bool name_is_traced(const char *function)
 {
     return unwrap(&(struct span){function, strchr(function, '\0')});

@@ -12,6 +12,9 @@ struct name {
 /* `attend` for `__inference_attend_812`, and for its gradient. Other names stay as they are. */
 void name_of_function(struct name *name, const char *cluster_name);
 
+/* Whether auto-clustering made the function. */
+bool name_is_cluster(const char *function);
+
 /* Whether the function is of those that Python traces. */
 bool name_is_traced(const char *function);
 

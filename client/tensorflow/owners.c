@@ -5,9 +5,8 @@
 #include "base/cleanup.h"
 #include "client/tensorflow/graph_options.h"
 #include "client/tensorflow/hooks.h"
+#include "client/tensorflow/names.h"
 #include "client/tensorflow/tensorflow.pb-c.h"
-
-#define CLUSTER_PREFIX "cluster_"
 
 static status_word *(*encapsulate)(status_word *result, void *pass,
                                    const struct graph_options *options);
@@ -49,7 +48,7 @@ static void deliver_all(const struct graph_options *options)
     size_t n_names = cxx_vector_bytes(&vector) / sizeof *names, n_clusters = 0;
     AUTO(free) const char **clusters = calloc(n_names + 1, sizeof *clusters);
     for (size_t i = 0; clusters && i < n_names; i++)
-        if (strncmp(names[i].text, CLUSTER_PREFIX, strlen(CLUSTER_PREFIX)) == 0)
+        if (name_is_cluster(names[i].text))
             clusters[n_clusters++] = names[i].text;
     if (clusters)
         qsort(clusters, n_clusters, sizeof *clusters, by_number);
@@ -65,7 +64,7 @@ static status_word *clusters_are_made(status_word *result, void *pass,
                                       const struct graph_options *options)
 {
     encapsulate(result, pass, options);
-    if (options->functions && !cxx_status_error(*result))
+    if (options->functions && cxx_status_read(*result).code == STATUS_OK)
         deliver_all(options);
     return result;
 }

@@ -104,6 +104,15 @@ def test_a_short_last_batch_is_padded_to_the_full_one_and_raises_no_storm(daemon
     assert daemon.events("--kind", "remark") == []
 
 
+def test_an_input_that_the_compiler_derived_is_not_for_the_caller_to_pad(daemon):
+    call(daemon, [f"step x:f32:{n} <flat>:f32:{n * n}" for n in range(1, 6)])
+    padding = why(daemon)[0]["padding"]
+    assert (padding["axes"][0]["arguments"], len(padding["axes"])) == (["x"], 1)
+    assert padding["compilations"] == 1
+    call(daemon, [f"step x:f32:8 <where>:f32:{n}" for n in range(1, 6)])
+    assert "padding" not in why(daemon)[0]
+
+
 def test_no_padding_is_promised_where_a_value_follows_the_shape(daemon):
     call(daemon, [f"step x:f32:{n} length={n}" for n in range(5)])
     assert "padding" not in why(daemon)[0]

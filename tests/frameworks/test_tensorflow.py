@@ -24,6 +24,8 @@ def test_the_counts_equal_tensorflows_own_log_and_the_causes_are_as_expected(
     print(workload.name, logged)
     assert logged["clustering"] > 0 and logged["compilation"] > 0
     assert stored_counts(events) == logged
+    assert not any("error" in event for event in events)
+    assert len(daemon.events("--kind", "compilation_start")) == logged["compilation"]
     assert {(e["program"], e["framework"]) for e in events} == {(workload.name, "tensorflow")}
 
     compilations = [event for event in events if event["kind"] == "compilation"]

@@ -12,6 +12,8 @@
 static const struct {
     const char *trouble, *framework, *advice, *sign;
 } table[] = {
+    {"shape", NULL, "It is captured, or computed inside the graph. Give it a fixed size there.",
+     "`<"},
     {"shape", "jax",
      "JAX compiles for every shape. Pad to a few sizes before the call (numpy.pad, since "
      "jax.numpy.pad compiles too) and mask the padding; drop or pad a short last batch."},
@@ -35,6 +37,8 @@ static const struct {
 
     {"value", NULL,
      "It is compared by identity. Make it once, or give its class __eq__ and __hash__.", " at 0x"},
+    {"value", "tensorflow", "A new Python object is a new trace. Make it once, outside the loop.",
+     ": <"},
     {"value", "jax",
      "It is static, so each value is a program of its own. Take it out of static_argnums and "
      "static_argnames, so that it is traced; if it sets a shape, round it to a few values."},
@@ -57,6 +61,8 @@ static const struct {
     {"placement", "jax",
      "Put it in the same place for every call: jax.device_put(x, sharding) before the first, with "
      "the sharding that the function returns."},
+    {"placement", "tensorflow",
+     "Each device compiles its own copy. One for each replica is normal."},
     {"placement", NULL, "Move it to the same device before every call."},
 
     {"config", "jax",
@@ -77,7 +83,8 @@ static const struct {
      "The cache goes by the function object, and a lambda, closure or partial is a new one each "
      "time. Make it and its jax.jit once, outside the loop, and pass what varies as arguments."},
     {"new_function", "tensorflow",
-     "Each tf.function has a cache of its own. Make it, or the model, once, outside the loop."},
+     "Each tf.function has a cache of its own, as has each instance of its class, and "
+     "model.compile() makes a new one. Make it once, outside the loop."},
     {"new_function", NULL, "Make the compiled function once, outside the loop, and keep it."},
 
     {"guard", "torch", "Give it the same layout every time, with .contiguous().", "stride"},

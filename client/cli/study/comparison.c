@@ -73,7 +73,8 @@ static int by_line(const void *left, const void *right)
     const json_t *a = *(const json_t *const *)left, *b = *(const json_t *const *)right;
     if (line_of(a) != line_of(b))
         return line_of(a) > line_of(b) ? 1 : -1;
-    return strverscmp(table_text(a, "name"), table_text(b, "name"));
+    return strverscmp(table_text(a, "name"), table_text(b, "name"))
+               ?: strverscmp(table_text(a, "definition"), table_text(b, "definition"));
 }
 
 /* A new array of the user's functions, in the order of their lines. */

@@ -193,7 +193,8 @@ static const char *judge(const json_t *study, struct words *words)
                      : troubled ? "Compilation costs little time, but there is something to fix: "
                                 : "Compilation is healthy: ");
     describe_time(words, run);
-    if (!troubled && table_number(run, "compiling_us") >= NOTICEABLE_US &&
+    if (json_array_size(json_object_get(study, "findings")) == 0 &&
+        table_number(run, "compiling_us") >= NOTICEABLE_US &&
         is_noticeable(table_number(run, "compiling_us"), run))
         words_add(words, ", all of it warm-up, which a persistent cache can shorten");
     return problem ? "problem" : troubled ? "minor" : "healthy";

@@ -97,6 +97,9 @@ static void keep_sample(struct functions *functions, struct function *function,
                                4 * strlen(event_text(event, FIELD_CACHE_KEY));
     json_t *sample = json_pack("{sI}", "process", (json_int_t)table_process_key(event));
     table_copy(sample, event, kept);
+    const char *first_changed = strchr(event_text(event, FIELD_DETAIL), '`');
+    if (first_changed && first_changed[1] == '<')
+        json_object_set(sample, "derived", json_true());
     json_array_append_new(function->samples, sample);
 }
 
@@ -152,7 +155,13 @@ json_t *functions_label(const json_t *about)
 {
     const char *site = table_text(about, *table_text(about, "site") ? "site" : "definition");
     const char *name = *table_text(about, "name") ? table_text(about, "name") : "(unnamed)";
-    return *site ? table_format("%s (%s)", name, site) : table_string(name);
+    if (!*site)
+        return table_string(name);
+
+    /* "train.py:12 (part 2)" is told from the other parts of its function by that alone. */
+    const char *part =
+        *table_text(about, "site") ? strstr(table_text(about, "definition"), " (") : NULL;
+    return table_format("%s%s (%s)", name, part ?: "", site);
 }
 
 static json_t *summarize(const struct function *function)

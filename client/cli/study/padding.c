@@ -169,10 +169,12 @@ static uint64_t pad_sample(struct plan *plan, size_t i, struct replay *replay)
 }
 
 /* Its signature does not show what brought it about, so it would come about again. */
-static bool is_beyond_padding(const char *cause)
+static bool is_beyond_padding(const json_t *sample)
 {
-    return strcmp(cause, "new_function") == 0 || strcmp(cause, "guard") == 0 ||
-           strcmp(cause, "unknown") == 0 || strcmp(cause, "first") == 0;
+    const char *cause = table_text(sample, "cause");
+    return table_flag(sample, "derived") || strcmp(cause, "new_function") == 0 ||
+           strcmp(cause, "guard") == 0 || strcmp(cause, "unknown") == 0 ||
+           strcmp(cause, "first") == 0;
 }
 
 static struct replay replay_padded(struct plan *plan)
@@ -183,8 +185,7 @@ static struct replay replay_padded(struct plan *plan)
         const json_t *sample = json_array_get(plan->samples, i);
         const uint64_t key[] = {pad_sample(plan, i, &replay),
                                 (uint64_t)table_number(sample, "process")};
-        if (json_object_getn(compiled, (const char *)key, sizeof key) &&
-            !is_beyond_padding(table_text(sample, "cause")))
+        if (json_object_getn(compiled, (const char *)key, sizeof key) && !is_beyond_padding(sample))
             replay.saved_us =
                 saturating_add(replay.saved_us, table_number(sample, "compile_time_us"));
         else

@@ -8,8 +8,9 @@
 #include <stdbool.h>
 
 /*
- * `samples` are the compilations in order, each with a `signature`, a `process`, a `cause` and
- * `compile_time_us`. Returns the `padding` that docs/why.md describes, or NULL if it saves nothing.
- * `partial` says that the compiler may have met other sizes without compiling.
+ * `samples` are the compilations in order, each with a `signature`, a `process`, a `cause`,
+ * `derived` if only a derived input changed, and `compile_time_us`. Returns the `padding` that
+ * docs/why.md describes, or NULL if it saves nothing. `partial` says that the compiler may have met
+ * other sizes without compiling.
  */
 json_t *padding_plan(const json_t *samples, bool partial);

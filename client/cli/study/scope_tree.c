@@ -90,7 +90,6 @@ static void add_branch(json_t *node, const struct scope_leaf *leaf)
     add_to_node(child_of(node, "function", json_string_value(leaf->name)), leaf);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): no deeper than DEPTH_MAX
 static void sort_children(json_t *node)
 {
     if (!json_object_get(node, "children"))

@@ -45,6 +45,8 @@ bool signature_next_array(struct signature_reader *reader)
     while (*reader->rest) {
         const char *line = reader->rest, *end = strchrnul(line, '\n');
         reader->rest = end + (*end == '\n');
+        if (*line == '<')
+            continue;
 
         /* What follows " = " is a value, which may look like anything. */
         const char *value = memmem(line, (size_t)(end - line), " = ", 3) ?: end;

@@ -22,5 +22,6 @@ struct signature_reader {
     int64_t copies;                /* the line may stand for several */
 };
 
-/* Moves to the next array. False at the end. */
+/* Moves to the next array, past inputs that the compiler derived, which follow the rest. False at
+ * the end. */
 bool signature_next_array(struct signature_reader *reader);

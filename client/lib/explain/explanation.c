@@ -34,21 +34,26 @@ static void add_outcome(struct explanation *explanation, const struct xlact_outc
     }
 }
 
+static ProtobufCBinaryData whole_field(char *text)
+{
+    return (ProtobufCBinaryData){strlen(text), (uint8_t *)text};
+}
+
 static void add_changes(struct explanation *explanation)
 {
-    const struct difference *difference = &explanation->verdict.difference;
+    struct difference *difference = &explanation->verdict.difference;
     Compiler__Explanation *message = &explanation->message;
     message->changes = explanation->change_list;
     message->n_changes = MIN(difference->count, CHANGES_MAX);
     for (size_t i = 0; i < message->n_changes; i++) {
-        const struct change *from = &difference->changes[i];
+        struct change *from = &difference->changes[i];
         Compiler__Change *change = message->changes[i] = &explanation->changes[i];
         compiler__change__init(change);
         change->cause = (Compiler__Explanation__Cause)from->cause;
-        change->what = name_field(from->what);
-        change->where = name_field(from->where);
-        change->before = name_field(from->before);
-        change->after = name_field(from->after);
+        change->what = whole_field(from->what);
+        change->where = whole_field(from->where);
+        change->before = whole_field(from->before);
+        change->after = whole_field(from->after);
     }
 }
 
