@@ -209,6 +209,22 @@ class TestInChromium:
         page.mouse.dblclick(*point(page, 0.45))
         expect_range(page, "30.0 s to 1:00.0")
 
+    def test_overlaps_stack_and_the_last_of_many_processes_is_in_reach(self, daemon, show):
+        run = Run(daemon, "a").launcher()
+        run.process(run.compiled("inner", 20, 30), run.compiled("outer", 10, 40))
+        for i in range(30):
+            run.process(run.compiled(f"f{i}", 50 + i, 60 + i))
+        page = show()
+        x, y = point(page, 0.25)
+        for name, down in (("outer", 0), ("inner", 22)):
+            page.mouse.click(x, y + down)
+            expect(page.locator("#selected h3")).to_have_text(name)
+        for key in ("Escape", "p", "Escape"):
+            page.keyboard.press(key)
+        box = page.locator("#lanes").bounding_box()
+        page.mouse.click(point(page, 0.85)[0], box["y"] + box["height"] - 16)
+        expect(page.locator("#selected h3")).to_have_text("f29")
+
     def test_bars_have_their_causes_colour_in_either_theme_until_dimmed(self, daemon, show):
         tell_story(daemon)
         page, seen = show(), set()

@@ -66,10 +66,10 @@ def test_the_first_lines_say_whether_each_job_is_compiling(daemon):
     for source in ((), ("--db", daemon.db)):
         text = re.sub(r" h \d+ min", " h", daemon.xlact("top", *source).stdout)
         assert text.splitlines()[:5] == [
-            "train.py (busy) is compiling attend (train.py:9), for 2 h, and 1 more.",
+            "train.py (busy) has been compiling for 2 h: attend (train.py:9), and 1 more.",
             "train.py (new) has told of no compilation in 10 h.",
             "train.py (mute) last compiled 4 h ago; it does not say when a compilation starts.",
-            "train.py (idle) is not compiling, and has not for 3 h.",
+            "train.py (idle) is not compiling; its last compilation ended 3 h ago.",
             "",
         ]
     states = [
@@ -87,7 +87,7 @@ def test_a_killed_jobs_unfinished_compilation_is_not_shown_as_compiling(daemon):
     eventually(lambda: top(daemon, "--linger", "1h")["real"]["state"] == "ended")
     row = top(daemon, "--linger", "1h")["real"]
     assert (row["compiling"], [start["name"] for start in row["unfinished"]]) == ([], ["huge"])
-    assert "a process died compiling huge" in row["text"]
+    assert re.search("a process died after compiling for .*: huge", row["text"])
 
 
 def test_a_job_that_has_ended_lingers_for_as_long_as_is_asked(daemon):
@@ -213,7 +213,7 @@ def test_the_screen_follows_a_job_from_its_start_to_its_end(daemon, source):
     tmux.shows("No job is running")
     job = real_job(daemon, "start", "flush=60000", "wait", "emit=3", "remark=1", "wait")
     assert re.search(
-        r"^COMPILING NOW.*\nstep ", tmux.shows(r"\(real\) is compiling step, for"), re.M
+        r"^COMPILING NOW.*\nstep ", tmux.shows(r"\(real\) has been compiling for .*: step"), re.M
     )
     job.go_on()
     screen = tmux.shows(r"^MEGAMORPHIC_FUNCTION ")
@@ -229,7 +229,7 @@ def test_it_survives_a_restart_of_the_daemon_and_a_new_store(daemon):
     tmux = Tmux(daemon, "--linger", "1us")
     tmux.shows(r"^real +job +compiling .*s +2 ")
     daemon.kill()
-    assert "is compiling long" in tmux.shows("Out of date, and trying again: .*daemon")
+    assert "has been compiling" in tmux.shows("Out of date, and trying again: .*daemon")
     daemon.launch()
     eventually(lambda: "Out of date" not in tmux.screen())
     tmux.shows(r"^real +job +compiling .*s +2 ")

@@ -225,7 +225,8 @@ static void add_part(json_t *sheet, const struct part *part, struct sheet_room r
     }
 }
 
-static void add_title(json_t *sheet, const struct watch *watch, const json_t *jobs)
+static void add_title(json_t *sheet, const struct watch *watch, const json_t *jobs,
+                      struct sheet_room room)
 {
     size_t i, compiling = 0, ended = 0;
     json_t *job;
@@ -235,12 +236,19 @@ static void add_title(json_t *sheet, const struct watch *watch, const json_t *jo
     }
     struct timestamp timestamp = {0};
     const char *now = timestamp_local(&timestamp, watch->ended_us);
+    char buffer[256];
+    struct words words = WORDS_IN(buffer);
+    words_add(&words, "xlact top  %.*s  %zu compiling, %zu running, %zu ended",
+              (int)strcspn(now, "."), now, compiling, json_array_size(jobs) - compiling - ended,
+              ended);
     AUTO(json_decref)
-    json_t *title =
-        table_format("xlact top  %.*s  %zu running, %zu compiling, %zu ended  lately: %s  q quits",
-                     (int)strcspn(now, "."), now, json_array_size(jobs) - ended, compiling, ended,
-                     say_duration(watch->window_us).text);
-    add_line(sheet, TONE_TITLE, json_string_value(title));
+    json_t *window =
+        table_format("lately is the last %s; q quits", say_duration(watch->window_us).text);
+    const char *hints = room.width >= WIDE_COLUMNS ? json_string_value(window) : "q quits";
+    size_t width = MIN(room.width, sizeof buffer - 1);
+    if (words.length + strlen(hints) < width)
+        words_add(&words, "%*s", (int)(width - words.length), hints);
+    add_line(sheet, TONE_TITLE, buffer);
 }
 
 static void add_warnings(json_t *sheet, const struct watch *watch, const char *problem)
@@ -269,7 +277,7 @@ json_t *sheet_make(const struct watch *watch, struct sheet_room room, const char
 
     json_t *sheet = json_array();
     if (room.height) {
-        add_title(sheet, watch, jobs);
+        add_title(sheet, watch, jobs, room);
         add_warnings(sheet, watch, problem);
     }
     if (json_array_size(jobs) == 0 && !problem)

@@ -90,12 +90,13 @@ static void add_figures(const struct moment *moment)
     }
 }
 
-static void describe_start(struct words *words, const json_t *starts, const char *joint)
+/* The time comes before the name, which may run off the screen. */
+static void describe_starts(struct words *words, const char *lead, const json_t *starts)
 {
     const json_t *longest = json_array_get(starts, 0);
     AUTO(json_decref) json_t *label = functions_label(longest);
-    words_add(words, "%s%s %s", json_string_value(label), joint,
-              say_duration(table_number(longest, "elapsed_us")).text);
+    words_add(words, "%s %s: %s", lead, say_duration(table_number(longest, "elapsed_us")).text,
+              json_string_value(label));
     if (json_array_size(starts) > 1)
         words_add(words, ", and %zu more", json_array_size(starts) - 1);
 }
@@ -106,8 +107,7 @@ static const char *describe(const struct moment *moment, struct words *words)
     const json_t *row = moment->row, *compiling = json_object_get(row, "compiling");
     struct phrase since = say_duration(table_number(row, "since_compilation_us"));
     if (json_array_size(compiling) > 0) {
-        words_add(words, "is compiling ");
-        describe_start(words, compiling, ", for");
+        describe_starts(words, "has been compiling for", compiling);
         return "compiling";
     }
     if (!moment->running) {
@@ -123,7 +123,7 @@ static const char *describe(const struct moment *moment, struct words *words)
         return "unknown";
     }
     if (moment->job->last_compiled_us)
-        words_add(words, "is not compiling, and has not for %s", since.text);
+        words_add(words, "is not compiling; its last compilation ended %s ago", since.text);
     else
         words_add(words, "has told of no compilation in %s",
                   say_duration(table_number(row, "wall_us")).text);
@@ -137,10 +137,9 @@ static void add_answer(const struct moment *moment)
     struct words words = WORDS_IN(buffer);
     words_add(&words, "%s (%s) ", table_text(row, "program"), table_text(row, "job"));
     json_object_set_new(row, "state", json_string(describe(moment, &words)));
-    if (json_array_size(json_object_get(row, "unfinished")) > 0) {
-        words_add(&words, "; a process died compiling ");
-        describe_start(&words, json_object_get(row, "unfinished"), ", after");
-    }
+    const json_t *unfinished = json_object_get(row, "unfinished");
+    if (json_array_size(unfinished) > 0)
+        describe_starts(&words, "; a process died after compiling for", unfinished);
     if (table_number(row, "dropped"))
         words_add(&words, "; %s event%s LOST", say_count(table_number(row, "dropped")).text,
                   plural(table_number(row, "dropped")));
