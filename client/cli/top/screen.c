@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "client/cli/terminal.h"
+#include "client/cli/top/terminfo.h"
 
 #define CONTROL(letter) ((letter)&0x1f)
 
@@ -85,7 +86,7 @@ void screen_close(void)
 
 bool screen_open(void)
 {
-    if (!isatty(STDOUT_FILENO))
+    if (!terminfo_can_draw(STDOUT_FILENO))
         return false;
     setlocale(LC_CTYPE, "");
     catch_signals();
@@ -95,10 +96,6 @@ bool screen_open(void)
     screen.terminal = newterm(NULL, stdout, keys);
     if (!screen.terminal) {
         release_signals();
-        return false;
-    }
-    if (!tigetstr("cup")) {
-        screen_close();
         return false;
     }
     atexit(screen_close); /* for want of memory */
