@@ -71,7 +71,8 @@ def test_the_file_is_written_whole_or_not_at_all(daemon, machine):
 
     page.write_text("earlier")
     link.symlink_to(page)
-    limited = daemon.run("prlimit", "--fsize=9000", "xlact", "report", "--html", page, status=1)
+    limit = ("env", "--ignore-signal=XFSZ", "prlimit", "--fsize=9000")
+    limited = daemon.run(*limit, "xlact", "report", "--html", page, status=1)
     assert "File too large" in limited.stderr
     daemon.xlact("report", "--html", page, "--run", "nothing", status=1)
     assert (page.read_text(), sorted(directory.iterdir())) == ("earlier", [link, page])

@@ -4,7 +4,8 @@
 
 #include "client/cli/page/timeline.h"
 #include "client/cli/study/run_facts.h"
-#include "client/cli/whole_file.h"
+#include "client/cli/transfer/publish.h"
+#include "storage/files.h"
 
 #define DATA_MARK "%DATA%"
 
@@ -28,12 +29,29 @@ static int write_data(const char *text, size_t size, void *out)
     return 0;
 }
 
-static void fill(FILE *out, void *data)
+static void fill(FILE *out, const json_t *data)
 {
     const char *head = (const char *)template, *mark = strstr(head, DATA_MARK);
     fwrite(head, 1, (size_t)(mark - head), out);
     json_dump_callback(data, write_data, out, JSON_COMPACT);
     fputs(mark + strlen(DATA_MARK), out);
+}
+
+static int save(const json_t *data, const char *path, struct error *error)
+{
+    AUTO(close) int fd = files_make_scratch(NULL, NULL, error);
+    if (fd < 0)
+        return fd;
+    FILE *out = fdopen(fd, "w");
+    if (!out)
+        return fail_memory(error);
+    take_fd(&fd);
+    fill(out, data);
+    int r = fflush(out) != 0 || ferror(out)
+                ? fail(error, -errno, "cannot write a temporary file: %s", strerror(errno))
+                : publish(fileno(out), path, error);
+    fclose(out);
+    return r;
 }
 
 /* Returns how many rows each list has lost, in a new object. */
@@ -51,10 +69,13 @@ static json_t *trim(const struct reading *reading, json_t *study)
 
 int page_write(struct reading *reading, const char *path, struct error *error)
 {
+    int r = publish_check(path, error);
+    if (r < 0)
+        return r;
     struct timeline timeline;
     timeline_init(&timeline);
     AUTO(json_decref) json_t *study = NULL;
-    int r = study_make(reading, &reading->selection, &timeline.onlooker, &study, error);
+    r = study_make(reading, &reading->selection, &timeline.onlooker, &study, error);
     AUTO(json_decref) json_t *data = timeline_finish(&timeline, study, &reading->selection.query);
     if (r < 0)
         return r;
@@ -63,5 +84,5 @@ int page_write(struct reading *reading, const char *path, struct error *error)
     json_object_set_new(data, "title", run_facts_title(json_object_get(study, "run")));
     json_object_set_new(data, "left_out", trim(reading, study));
     json_object_set(data, "study", study);
-    return whole_file_write(path, fill, data, error);
+    return save(data, path, error);
 }
