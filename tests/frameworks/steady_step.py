@@ -1,6 +1,6 @@
 """Measures a framework's steady step alone and under `xlact run`, and prints one line of JSON.
 
-Usage: python steady_step.py XLACT [--framework jax] [--rounds N]
+Usage: python steady_step.py XLACT [--framework jax|torch] [--rounds N]
 
 A machine drifts by more than 1% between runs, so the jobs stay alive side by side on one CPU and
 take short turns. A ratio is the median over all turns. Each round starts fresh processes, because
@@ -52,7 +52,20 @@ def jax_step():
     return lambda: step(weights, batch).block_until_ready()
 
 
-STEPS = {"tensorflow": tensorflow_step, "jax": jax_step}
+def torch_step():
+    import torch
+
+    weights = torch.full((64, 64), 1 / 64, requires_grad=True)
+    batch = torch.ones(32, 64)
+
+    @torch.compile(backend="aot_eager")
+    def loss(x):
+        return torch.tanh(x @ weights).square().mean()
+
+    return lambda: loss(batch).backward()
+
+
+STEPS = {"tensorflow": tensorflow_step, "jax": jax_step, "torch": torch_step}
 
 
 def serve(framework, annotated):
@@ -109,7 +122,8 @@ def main():
     steps_us = {}
     for _ in range(options.rounds):
         measure_round(options.xlact, options.framework, steps_us)
-    result = {f"{name}_us": round(statistics.median(us), 2) for name, us in steps_us.items()}
+    result = {"framework": options.framework}
+    result |= {f"{name}_us": round(statistics.median(us), 2) for name, us in steps_us.items()}
     for key, name in (("ratio", "xlact"), ("annotated_ratio", "annotated")):
         ratios = [us / alone for us, alone in zip(steps_us[name], steps_us["alone"])]
         result[key] = round(statistics.median(ratios), 4)

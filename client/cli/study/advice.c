@@ -28,8 +28,9 @@ static const struct {
     {"shape", NULL, "Pad to a few fixed sizes, and mask the padding."},
 
     {"dtype", "jax",
-     "Give it one dtype before the call. A Python number is weakly typed and an array is not, so "
-     "start a carried value as an array: jnp.asarray(0.0, jnp.float32)."},
+     "A Python number is weakly typed and an array is not, so "
+     "start a carried value as an array: jnp.asarray(0.0, jnp.float32).",
+     "weak "},
     {"dtype", "tensorflow",
      "Cast it with tf.cast before the call, or fix its dtype with an input_signature."},
     {"dtype", "torch", "Convert it with .to(dtype) before the call."},
