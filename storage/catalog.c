@@ -5,9 +5,10 @@
 #include <strings.h>
 
 /* Of user ?1, or of anyone if ?2. Going by account lets an index find each user's newest. */
-#define NEWEST(condition)                                                                 \
-    "SELECT p.uid, p.run FROM account a JOIN process p ON p.id = (SELECT id FROM process" \
-    " WHERE uid = a.uid AND " condition " ORDER BY started_us DESC LIMIT 1)"              \
+#define NEWEST(condition)                                                                      \
+    "SELECT p.uid, p.run, p.run_name FROM account a JOIN process p ON p.id = (SELECT id FROM " \
+    "process"                                                                                  \
+    " WHERE uid = a.uid AND " condition " ORDER BY started_us DESC LIMIT 1)"                   \
     " WHERE a.uid = ?1 OR ?2 ORDER BY p.started_us DESC LIMIT 1"
 
 static sqlite3_stmt *select_with_text(struct db *db, const char *sql, struct viewer viewer,
@@ -30,7 +31,8 @@ static bool find(struct db *db, struct viewer viewer, const char *text, struct r
             run->uid = db_number(row, 0);
             snprintf(run->id.text, sizeof run->id.text, "%s",
                      (const char *)sqlite3_column_text(row, 1) ?: "");
-            snprintf(run->name.text, sizeof run->name.text, "%s", i == 1 ? text : "");
+            snprintf(run->name.text, sizeof run->name.text, "%s",
+                     i > 0 ? (const char *)sqlite3_column_text(row, 2) ?: "" : "");
             return true;
         }
     }

@@ -8,7 +8,7 @@
 struct run {
     int64_t uid;
     struct run_id id;
-    struct run_id name; /* if it was found by that: one scheduler job may hold several names */
+    struct run_id name; /* unless it was found by id: one scheduler job may hold several names */
 };
 
 /*

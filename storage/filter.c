@@ -62,7 +62,8 @@ void filter_deinit(struct filter *filter)
     *filter = (struct filter){0};
 }
 
-bool filter_has_prefix(const struct value *value, const struct value *prefix)
+/* A prefix that ends in a number takes all of it: "step 8" is not a prefix of "step 81". */
+static bool has_prefix(const struct value *value, const struct value *prefix)
 {
     size_t length = prefix->length;
     return value->length >= length && memcmp(value->text, prefix->text, length) == 0 &&
@@ -79,7 +80,7 @@ static bool matches(const struct condition *condition, const struct event_view *
     if (!field_is_text(condition->field))
         return value->number == wanted->number;
     if (prefix)
-        return filter_has_prefix(value, wanted);
+        return has_prefix(value, wanted);
     return value->length == wanted->length && memcmp(value->text, wanted->text, value->length) == 0;
 }
 

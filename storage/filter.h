@@ -42,6 +42,3 @@ static inline bool filter_tests(const struct filter *filter, enum field_home hom
 {
     return filter->tested & field_sets.home[home];
 }
-
-/* A prefix that ends in a number takes all of it: "step 8" is not a prefix of "step 81". */
-bool filter_has_prefix(const struct value *value, const struct value *prefix);

@@ -123,8 +123,12 @@ static void print_verdict(struct reading *reading, const json_t *study, const js
                                  table_text(study, "time_text"), eager ? "; " : "",
                                  eager ? say_count(eager).text : "",
                                  eager ? " of them single ops of eager code" : "");
-    if (json_array_size(breaches) == 0)
-        table_say(reading, "Passed: ", json_string_value(words));
+    if (json_array_size(breaches) > 0)
+        return;
+    table_say(reading, "Passed: ", json_string_value(words));
+    if (table_number(run, "exit_status"))
+        fprintf(reading->output.out, "The job itself failed, with exit status %s.\n",
+                say_count(table_number(run, "exit_status")).text);
 }
 
 int command_check(int argc, char **argv)
@@ -139,9 +143,12 @@ int command_check(int argc, char **argv)
     AUTO(json_decref) json_t *baseline = NULL;
     struct error error;
     int r = reading_settle(reading, &error)
-                ?: study_make(reading, &reading->selection, &check.budget.onlooker, &study, &error);
+                ?: study_make_brief(reading, &reading->selection, &check.budget.onlooker, &study,
+                                    &error);
+    struct selection whole;
+    selection_for_other_run(&whole, &reading->selection);
     if (r == 0 && check.baseline)
-        r = rival_study(reading, check.baseline, &baseline, &error);
+        r = rival_study(reading, &whole, check.baseline, &baseline, &error);
     AUTO(json_decref) json_t *breaches = budget_judge(&check.budget, study, baseline);
     if (r == 0)
         print_verdict(reading, study, breaches);

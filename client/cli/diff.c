@@ -15,16 +15,17 @@ static const struct flag flags[] = {
     {0},
 };
 
-static const struct usage usage = {"xlact diff",
-                                   "[A [B]] " FILTERS_SYNOPSIS,
-                                   "Says what changed from run A to run B. Each is a run's id or "
-                                   "name, or a file that `xlact export`\n"
-                                   "or `xlact run --save` wrote. B is the last run unless given, "
-                                   "and A the one of the same program\n"
-                                   "before B.",
-                                   "Examples:\n  xlact diff\n  xlact diff baseline last",
-                                   {selection_flags, flags, reading_flags},
-                                   .takes_arguments = true};
+static const struct usage usage = {
+    "xlact diff",
+    "[A [B]] " FILTERS_SYNOPSIS,
+    "Says what changed from run A to run B. Each is a run's id or "
+    "name, or a file that `xlact export`\n"
+    "or `xlact run --save` wrote. B is the last run unless given, "
+    "and A the one of the same program\n"
+    "before B: the last before it, or the first since --since.",
+    "Examples:\n  xlact diff --since yesterday\n  xlact diff baseline last",
+    {selection_flags, flags, reading_flags},
+    .takes_arguments = true};
 
 static const struct column columns[] = {{"what"},   {"change"}, {"name"}, {"site"},
                                         {"before"}, {"after"},  {"text"}, {0}};
@@ -62,13 +63,12 @@ static json_t *compare_totals(const json_t *before, const json_t *after, size_t 
                      "before", old, "after", new, "text", text);
 }
 
-static void print_side(const struct reading *reading, const char *lead, const json_t *run)
+static void print_side(const struct reading *reading, const char *lead, const json_t *study)
 {
-    AUTO(json_decref) json_t *title = run_facts_title(run);
-    AUTO(json_decref) json_t *doubt = run_facts_doubt(run);
+    AUTO(json_decref) json_t *title = run_facts_title(json_object_get(study, "run"));
     table_say(reading, lead, json_string_value(title));
-    if (doubt)
-        table_say(reading, "   Its figures may be too low: ", json_string_value(doubt));
+    if (*table_text(study, "doubt"))
+        table_say(reading, "   Its figures may be too low: ", table_text(study, "doubt"));
 }
 
 static void print_changes(struct reading *reading, const json_t *before, const json_t *after)
@@ -91,8 +91,8 @@ static void print_changes(struct reading *reading, const json_t *before, const j
             table_say(reading, "    now ", table_text(change, "evidence"));
     }
     table_print_more(reading, more);
-    print_side(reading, "\nA: ", json_object_get(before, "run"));
-    print_side(reading, "B: ", json_object_get(after, "run"));
+    print_side(reading, "\nA: ", before);
+    print_side(reading, "B: ", after);
 }
 
 int command_diff(int argc, char **argv)
@@ -101,12 +101,17 @@ int command_diff(int argc, char **argv)
     struct reading *reading = &diff.reading;
     reading_parse(reading, &usage, argc, argv, take_flag);
 
+    /* With no run named, the times choose A. */
+    struct selection whole;
+    selection_for_other_run(&whole, &reading->selection);
+    const struct selection *filters = diff.runs[0] ? &reading->selection : &whole;
+
     AUTO(json_decref) json_t *before = NULL;
     AUTO(json_decref) json_t *after = NULL;
     struct error error;
-    int r = rival_study(reading, diff.runs[1] ?: "last", &after, &error);
+    int r = rival_study(reading, filters, diff.runs[1] ?: "last", &after, &error);
     if (r == 0)
-        r = diff.runs[0] ? rival_study(reading, diff.runs[0], &before, &error)
+        r = diff.runs[0] ? rival_study(reading, filters, diff.runs[0], &before, &error)
                          : rival_study_previous(reading, after, &before, &error);
     if (r == 0)
         print_changes(reading, before, after);

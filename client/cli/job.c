@@ -22,7 +22,6 @@ enum {
     BLIND_POLL_MS = 50, /* with no descriptor to learn of signals by */
     EXIT_CANNOT_EXECUTE = 126,
     EXIT_NOT_FOUND = 127,
-    EXIT_SIGNALLED = 128,
 };
 
 #define REST_MIN_NS (500 * NS_PER_MS)

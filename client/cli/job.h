@@ -11,6 +11,10 @@
     "nothing attached: the command used none of TensorFlow, JAX, torch.compile and libxlact, or " \
     "ran Python with -I, -E or -S"
 
+enum {
+    EXIT_SIGNALLED = 128, /* plus the signal */
+};
+
 struct job {
     struct remote *remote;
     char **command;

@@ -156,7 +156,8 @@ static void print_report(const struct reading *reading, const json_t *study)
     table_say(reading, "", json_string_value(title));
     print_counts(reading->output.out, study);
     print_findings(reading, json_object_get(study, "findings"));
-    if (strcmp(table_text(study, "health"), "healthy") == 0 && !reading->all)
+    if (strcmp(table_text(study, "health"), "healthy") == 0 && !reading->all &&
+        !selection_is_narrower_than_processes(&reading->selection))
         return;
 
     print_functions(reading, json_object_get(study, "functions"));

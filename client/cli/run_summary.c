@@ -82,7 +82,7 @@ int run_summary(const struct job *job, struct error *error)
     if (r == 0)
         r = counts.events > STUDIED_EVENTS_MAX
                 ? glance(&reading, job, counts.compilations, &study, error)
-                : study_make(&reading, &reading.selection, NULL, &study, error);
+                : study_make_brief(&reading, &reading.selection, NULL, &study, error);
     *job->remote = reading.remote;
     if (r < 0)
         return r;

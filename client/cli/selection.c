@@ -31,21 +31,37 @@ void selection_copy(struct selection *copy, const struct selection *selection)
         copy->pointers[i] = &copy->conditions[i];
 }
 
+#define NAMING_FIELDS                                                          \
+    (FIELD_BIT(FIELD_RUN) | FIELD_BIT(FIELD_RUN_NAME) | FIELD_BIT(FIELD_PID) | \
+     FIELD_BIT(FIELD_PRODUCER))
+
+static void take_conditions(struct selection *to, const struct selection *from, field_set set)
+{
+    selection_init(to);
+    for (size_t i = 0; i < from->query.n_conditions; i++) {
+        const Wire__Condition *condition = &from->conditions[i];
+        int field = field_among(set, condition->field);
+        struct error cannot_be;
+        if (field >= 0)
+            selection_add(to, field, condition->test, condition->value, &cannot_be);
+    }
+}
+
 void selection_widen(struct selection *wide, const struct selection *selection)
 {
-    selection_init(wide);
+    take_conditions(wide, selection, field_sets.home[HOME_PROCESS]);
     wide->query.run = selection->query.run;
+    wide->query.run_name = selection->query.run_name;
     if (!*selection->query.run) {
         wide->query.since_us = selection->query.since_us;
         wide->query.until_us = selection->query.until_us;
     }
-    for (size_t i = 0; i < selection->query.n_conditions; i++) {
-        const Wire__Condition *condition = &selection->conditions[i];
-        int field = field_among(field_sets.home[HOME_PROCESS], condition->field);
-        struct error cannot_be;
-        if (field >= 0)
-            selection_add(wide, field, condition->test, condition->value, &cannot_be);
-    }
+}
+
+void selection_for_other_run(struct selection *other, const struct selection *selection)
+{
+    take_conditions(other, selection, EVENT_FIELDS & ~NAMING_FIELDS);
+    other->query.grep = selection->query.grep;
 }
 
 bool selection_is_narrower_than_processes(const struct selection *selection)
@@ -56,10 +72,8 @@ bool selection_is_narrower_than_processes(const struct selection *selection)
 bool selection_is_bounded(const struct selection *selection)
 {
     const Wire__Query *query = &selection->query;
-    const field_set naming = FIELD_BIT(FIELD_RUN) | FIELD_BIT(FIELD_RUN_NAME) |
-                             FIELD_BIT(FIELD_PID) | FIELD_BIT(FIELD_PRODUCER);
     return *query->run || query->since_us || query->until_us || query->after ||
-           (selection->wanted & naming);
+           (selection->wanted & NAMING_FIELDS);
 }
 
 int selection_add(struct selection *selection, enum field_id field, Wire__Condition__Test test,

@@ -31,6 +31,9 @@ void selection_copy(struct selection *copy, const struct selection *selection);
 /* The same processes with all of their events, and at any time if they are those of a run. */
 void selection_widen(struct selection *wide, const struct selection *selection);
 
+/* The same filters, less those that could only be true of one run: its times and processes. */
+void selection_for_other_run(struct selection *other, const struct selection *selection);
+
 bool selection_is_narrower_than_processes(const struct selection *selection);
 
 /* Whether it says which processes or which time it is about. */

@@ -3,7 +3,8 @@
 
 #include "base/units.h"
 #include "client/cli/study/functions.h"
-#include "client/cli/study/remarks.h"
+#include "client/cli/study/run_facts.h"
+#include "client/cli/study/study.h"
 
 enum {
     USUAL_LINES = 10,
@@ -45,36 +46,25 @@ static int take_flag(void *context, int flag, const char *value, struct error *e
 
 static void note_run(void *run, const struct event_view *event)
 {
-    snprintf(run, NAME_BUFFER_BYTES, "%s", event_text(event, FIELD_RUN));
+    table_copy(run, event, RUN_FIELDS);
 }
 
-static int choose_run(struct reading *reading, struct error *error)
+/* The last run that has what the filters ask for. The selection then borrows from `run`. */
+static int choose_run(struct reading *reading, json_t *run, struct error *error)
 {
-    static char run[NAME_BUFFER_BYTES] = "last";
-    if (selection_is_bounded(&reading->selection))
-        return 0;
     struct selection newest;
     selection_copy(&newest, &reading->selection);
     Wire__Limit one = WIRE__LIMIT__INIT;
     one.count = 1;
     newest.query.last = &one;
     newest.query.reverse = true;
-    reading->selection.query.run = run;
-    return newest.wanted ? reading_fold(reading, &newest, KINDS, note_run, run, error) : 0;
-}
-
-struct inquiry {
-    struct functions functions;
-    json_t *remarks;
-};
-
-static void take_event(void *context, const struct event_view *event)
-{
-    struct inquiry *inquiry = context;
-    if (event_number(event, FIELD_KIND) == KIND_REMARK)
-        remarks_add(inquiry->remarks, event);
-    else
-        functions_add(&inquiry->functions, event);
+    int r = newest.wanted && !selection_is_bounded(&newest)
+                ? reading_fold(reading, &newest, KINDS, note_run, run, error)
+                : 0;
+    if (json_object_size(run) > 0)
+        run_facts_pin(&reading->selection, run);
+    reading_default_to_last_run(reading);
+    return r;
 }
 
 /* A function that is traced again and again, and never compiled, is known by its storm alone. */
@@ -95,24 +85,6 @@ static void add_retraced(json_t *rows, const json_t *remarks)
                       json_string_value(json_object_get(remark, "advice")));
         json_array_append_new(rows, row);
     }
-}
-
-/* `*rows` is a new array, whatever happens. */
-static int inquire(struct reading *reading, json_t **rows, struct error *error)
-{
-    AUTO(json_decref) json_t *groups = json_object();
-    struct inquiry inquiry = {.remarks = groups};
-    int r = choose_run(reading, error)
-                ?: reading_fold(reading, &reading->selection, KINDS, take_event, &inquiry, error);
-
-    AUTO(json_decref) json_t *remarks = remarks_finish(groups);
-    AUTO(json_decref) json_t *functions = NULL;
-    struct error later_error;
-    int finished = functions_finish(&inquiry.functions, reading, remarks, &functions,
-                                    r < 0 ? &later_error : error);
-    add_retraced(functions, remarks);
-    *rows = table_sorted(functions, "lost_us");
-    return r ?: finished;
 }
 
 static bool has_avoidable_miss(const json_t *function)
@@ -223,19 +195,35 @@ static void print_answer(struct reading *reading, json_t *functions)
     print_rest(reading->output.out, &rest, count + more == 0);
 }
 
+static int answer(struct reading *reading, const json_t *study, struct error *error)
+{
+    json_t *functions = json_object_get(study, "functions");
+    add_retraced(functions, json_object_get(study, "remarks"));
+    AUTO(json_decref) json_t *rows = table_sorted(functions, "lost_us");
+    AUTO(json_decref)
+    json_t *caveat = table_format("this may not be all: %s", table_text(study, "doubt"));
+    if (*table_text(study, "doubt"))
+        say(json_string_value(caveat));
+
+    if (json_array_size(rows) > 0)
+        print_answer(reading, rows);
+    else if (reading->selection.wanted & FIELD_BIT(FIELD_NAME))
+        return fail(error, -ESRCH, "no compilation has that name; `xlact why --all` lists them");
+    else
+        say("no compilations match; `xlact doctor` says whether they are being recorded");
+    return 0;
+}
+
 int command_why(int argc, char **argv)
 {
     static struct reading reading;
     reading_parse(&reading, &usage, argc, argv, take_flag);
 
-    AUTO(json_decref) json_t *rows = NULL;
+    AUTO(json_decref) json_t *run = json_object();
+    AUTO(json_decref) json_t *study = NULL;
     struct error error;
-    int r = inquire(&reading, &rows, &error);
-    if (r == 0 && json_array_size(rows) == 0 && reading.selection.wanted & FIELD_BIT(FIELD_NAME))
-        r = fail(&error, -ESRCH, "no compilation has that name; `xlact why --all` lists them");
-    else if (r == 0 && json_array_size(rows) == 0)
-        say("no compilations match; `xlact doctor` says whether they are being recorded");
-    else if (r == 0)
-        print_answer(&reading, rows);
+    int r = choose_run(&reading, run, &error)
+                ?: study_make_brief(&reading, &reading.selection, NULL, &study, &error)
+                ?: answer(&reading, study, &error);
     return reading_end(&reading, r, &error);
 }

@@ -125,11 +125,39 @@ def test_one_command_says_why_a_step_was_slow(daemon):
     )
     assert "9.0 s, under train::step 812\n" in daemon.xlact("report").stdout
     lines = daemon.xlact("report", "--annotation", "train::step 812").stdout.splitlines()
-    assert "1 compilation took 9.0 s" in lines[0]
+    assert lines[0].startswith(
+        "Time there went to compiling step (train.py:1): 1 compilation took 9.0 s"
+    )
     assert lines[3:5] == [
         "1. [9.0 s] step (train.py:1) compiled once, 9.0 s, under train::step",
         "   1 x dtype",
     ]
+
+
+def test_a_step_that_was_slow_for_a_first_compilation_names_the_function(daemon):
+    run = Run(daemon, "a").launcher()
+    run.process(run.compiled("evaluate", 10, 40, line=5, under="train::step 812"))
+    assert "compiling evaluate (train.py:5)" in report(daemon, "-g", "step 812$")["verdict"]
+    assert report(daemon, "-g", "step 813$")["verdict"] == "Nothing compiled there."
+
+
+def test_ranks_that_lose_the_same_second_lose_it_once(daemon):
+    run = Run(daemon, "a").launcher()
+    for _ in range(8):
+        run.process(run.recompiled("step", 3, each=0.5))
+    assert report(daemon)["health"] == "minor"
+
+
+def test_the_commands_of_one_scheduler_job_are_told_apart_by_name(daemon):
+    for name, command in (("a", "job emit=3"), ("b", "job emit=4")):
+        daemon.xlact("run", "--name", name, *command.split(), env={"SLURM_JOB_ID": 77})
+    assert report(daemon)["run"]["compilations"] == 4
+    assert report(daemon, "--run", "77")["run"]["compilations"] == 7
+    assert "compiled 4 times" in daemon.xlact("why", "step").stdout
+    assert daemon.xlact("diff").stdout.startswith("Changed: 3 -> 4 compilations")
+    daemon.xlact("run", "--name", "c", "true", env={"SLURM_JOB_ID": 77})
+    for filters in ((), ("--run", "77")):
+        assert "nothing attached" in daemon.xlact("check", *filters, status=1).stdout
 
 
 def test_a_compilation_that_never_ended_is_told_from_one_in_progress(daemon):
@@ -154,6 +182,8 @@ def test_a_run_that_lost_events_is_not_called_healthy(daemon):
     run.process(run.compiled("step", 1, 2), wire.chunk(7))
     study = report(daemon)
     assert study["health"] == "unknown" and "5 events LOST" in study["verdict"]
+    assert "5 events LOST" in daemon.xlact("why").stderr
+    assert "5 events LOST" in daemon.xlact("diff", "a", "a").stdout
 
 
 def test_diff_matches_functions_whose_lines_and_generated_names_moved(daemon):
@@ -191,6 +221,35 @@ def test_diff_matches_functions_whose_lines_and_generated_names_moved(daemon):
     assert daemon.xlact("diff", "monday", "b", "--db", daemon.db).stdout == text
     assert daemon.xlact("diff", "b", "last").stdout.startswith("Nothing changed")
     assert "no run 'tuesday'" in daemon.xlact("diff", "tuesday", status=1).stderr
+
+
+def test_times_choose_the_run_to_compare_with(daemon):
+    runs = [Run(daemon, name) for name in "abcd"]
+    for count, run in enumerate(runs, 1):
+        run.process(run.recompiled("step", count))
+    at_b = f"@{runs[1].start_s}"
+    for filters, count in (((), 3), (("--since", at_b), 2), (("--until", at_b), 2)):
+        assert daemon.xlact("diff", *filters).stdout.startswith(f"Changed: {count} -> 4 ")
+
+
+def test_diff_takes_no_function_for_its_neighbour(daemon):
+    def clusters(*counts):
+        return [
+            wire.compilation(f"cluster_{n}", i + 1) for n, count in counts for i in range(count)
+        ]
+
+    a, b = Run(daemon, "a"), Run(daemon, "b")
+    a.process(
+        a.recompiled("<lambda>", 5, line=10),
+        a.compiled("<lambda>", 1, 2, line=20),
+        *clusters((0, 1), (1, 5)),
+    )
+    b.process(b.recompiled("<lambda>", 5, line=20), *clusters((1, 1), (2, 5)))
+    changes = json_lines(daemon.xlact("diff", "-o", "json").stdout)[1:]
+    assert [(change["site"], change["change"]) for change in changes] == [
+        ("train.py:10", "vanished"),
+        ("train.py:20", "changed"),
+    ]
 
 
 def test_diff_names_a_change_in_clustering_and_the_jit_level(daemon):

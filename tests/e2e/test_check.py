@@ -29,6 +29,7 @@ def usual(daemon):
         ("--max-recompiles", "3", "2", "step (train.py:41) recompiled 3 times"),
         ("--none-under", "eval", "train::step 812", "step (train.py:41) compiled 1 time under"),
         ("--none-under", "step 81", "forward", "step (train.py:41) compiled 1 time under"),
+        ("--none-under", "trai", "train::step", "step (train.py:41) compiled 4 times under"),
         ("--none-after", "1min", "59s", "step (train.py:41) compiled 1 time after 59s"),
         ("--none-after", "step 812", "step 811", "first under train::step 812::forward"),
         ("--forbid", "recompile_storm", "SLOW_OPERATION,graph_break", "step (train.py:43)"),
@@ -63,6 +64,24 @@ def test_no_worse_than_a_baseline(usual):
     assert "4 -> 5 compilations" in usual.xlact("check", "--baseline", "usual", status=1).stdout
 
 
+def test_a_baseline_is_another_whole_run_and_a_remark_at_a_new_line_is_worse(usual):
+    assert "the very run" in usual.xlact("check", "--baseline", "usual", status=1).stdout
+    run = Run(usual, "later").launcher()
+    run.process(run.remarked("GRAPH_BREAK", "step", line=44))
+    usual.xlact("check", "--since", f"@{run.start_s}", "--baseline", "usual")
+    run.process(run.remarked("GRAPH_BREAK", "step", line=47))
+    assert "GRAPH_BREAK" in usual.xlact("check", "--baseline", "usual", status=1).stdout
+
+
+def test_what_fails_again_and_again_recompiles_and_a_lone_unknown_does_not(daemon):
+    run = Run(daemon, "a").launcher(status=1)
+    failures = [run.compiled("broken", i, i + 1, error="no") for i in range(3)]
+    run.process(run.compiled("late", 5, 6, "unknown"), *failures)
+    done = daemon.xlact("check", "--max-recompiles", "0", "-o", "json", status=1)
+    assert [row["name"] for row in json_lines(done.stdout)] == ["broken"]
+    assert "exit status 1" in daemon.xlact("check").stdout
+
+
 def refusal(daemon, *arguments):
     done = daemon.xlact("check", "--max-compilations", "1000000", *arguments, status=1)
     return done.stdout + done.stderr
@@ -88,6 +107,13 @@ def test_it_never_passes_a_partial_record(daemon):
     run.process(run.event(wire.HOOK, b"", 1, "listener", details=wire.field(4, "no such symbol")))
     assert "went unrecorded" in refusal(daemon, "--annotation", "train")
 
+    Run(daemon, "killed").launcher(status=137).process()
+    assert "a signal ended it" in refusal(daemon)
+
+    run = Run(daemon, "stuck").launcher()
+    run.process(run.started("huge", 1))
+    assert "huge (train.py:9) never finished" in refusal(daemon)
+
     run = Run(daemon, "whole").launcher().process()
     daemon.xlact("check")
     assert "the baseline cannot be judged" in refusal(daemon, "--baseline", "lossy")
@@ -107,6 +133,14 @@ def test_a_run_that_goes_on_passes_only_when_that_is_asked_for(daemon):
     job.go_on()
     job.finish()
     daemon.xlact("check", "--max-compilations", "1")
+
+
+def test_a_process_that_outlives_the_command_keeps_the_run_going_if_it_has_compiled(daemon):
+    Run(daemon, "a").launcher().process()
+    with wire.Connection(daemon, wire.producer(run="a") + wire.chunk(1)) as straggler:
+        daemon.xlact("check", "--run", "a")
+        straggler.sendall(wire.compilation("step"))
+        assert "still running" in refusal(daemon, "--run", "a")
 
 
 @pytest.mark.parametrize(

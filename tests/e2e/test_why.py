@@ -83,11 +83,18 @@ def test_padding_leaves_as_many_compilations_as_it_promises(daemon, seed):
     for _ in range(rng.randint(20, 200)):
         rows, length = rng.choice([32] * 9 + [rng.randint(1, 31)]), rng.randint(2, longest)
         shapes = {"x": [rows, length], "labels": [rows, length - 1], "w": [7, 7]}
-        calls.append((shapes, rng.choice(["f32", "f32", "bf16"]), rng.random() < 0.2))
+        calls.append(
+            (
+                shapes,
+                rng.choice(["f32", "f32", "bf16"]),
+                rng.random() < 0.2,
+                rng.randrange(1 + seed % 3),
+            )
+        )
 
-    def line(shapes, dtype, train):
+    def line(shapes, dtype, train, instance):
         arrays = (f"{path}:{dtype}:{','.join(map(str, shape))}" for path, shape in shapes.items())
-        return f"step {' '.join(arrays)} train={train}"
+        return f"step@{instance} {' '.join(arrays)} train={train}"
 
     call(daemon, [line(*each) for each in calls])
     (before,) = why(daemon)

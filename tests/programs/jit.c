@@ -1,6 +1,7 @@
 /*
  * A compiler that specializes on everything. Each line of input is a call, which compiles unless
- * the same line came before: `attend x:f32:17,8 rate=0.5`. A compilation is said to take 10 ms.
+ * the same line came before: `attend x:f32:17,8 rate=0.5`. `attend@2` is another object of that
+ * function. A compilation is said to take 10 ms.
  */
 #include <search.h>
 #include <string.h>
@@ -31,7 +32,9 @@ static void compile(char *call)
     static int64_t shapes[ARGUMENTS_MAX][RANK_MAX];
     struct xlact_argument arguments[ARGUMENTS_MAX];
     struct xlact_signature signature = {"model.c:7", .arguments = arguments};
-    const char *name = strsep(&call, " ");
+    char *object = strsep(&call, " ");
+    const char *name = strsep(&object, "@");
+    signature.object = object ? strtoull(object, NULL, 10) : 0;
     for (size_t i = 0; call && i < ARGUMENTS_MAX; signature.arguments_length = ++i)
         arguments[i] = read_argument(strsep(&call, " "), shapes[i]);
 

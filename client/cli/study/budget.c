@@ -3,12 +3,10 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "client/cli/job.h"
 #include "client/cli/study/comparison.h"
 #include "client/cli/study/functions.h"
 #include "client/cli/study/run_facts.h"
 #include "client/cli/study/scopes.h"
-#include "storage/filter.h"
 
 enum {
     NAMED_OFFENDERS = 3, /* of a budget for the whole run */
@@ -33,11 +31,16 @@ static void note_offender(struct budget *budget, const char *rule, const char *l
 /* The scope may be at any depth, so that a gate does not pass for want of an outer name. */
 static bool is_under(const char *annotation, const char *wanted)
 {
-    const struct value prefix = {.text = wanted, .length = strlen(wanted)};
-    for (struct scope_name scope; *annotation; scope_next(&annotation, &scope))
-        if (filter_has_prefix(&(struct value){.text = annotation, .length = strlen(annotation)},
-                              &prefix))
-            return true;
+    size_t length = strlen(wanted);
+    for (struct scope_name scope; *annotation; scope_next(&annotation, &scope)) {
+        if (strncmp(annotation, wanted, length) != 0)
+            continue;
+        const char *end = annotation + length;
+        for (const char *rest = annotation; rest < end && scope_next(&rest, &scope);)
+            if (end == scope.text + scope.length ||
+                (scope.digits && end == scope.digits + strspn(scope.digits, "0123456789")))
+                return true;
+    }
     return false;
 }
 
@@ -120,16 +123,23 @@ static void judge_record(json_t *breaches, const json_t *study, const char *whic
                          bool may_be_running)
 {
     const json_t *run = json_object_get(study, "run");
-    AUTO(json_decref) json_t *doubt = run_facts_doubt(run);
-    const char *fault = json_string_value(doubt) ?: table_text(study, "blind");
-    if (!table_number(run, "runs"))
-        fault = "no run matches the filters";
-    else if (!table_number(run, "processes"))
-        fault = JOB_NOTHING_ATTACHED;
+    const char *fault = table_text(study, "doubt");
+    if (!*fault && table_number(run, "killed"))
+        fault = "a signal ended it early";
     else if (!*fault && !may_be_running && strcmp(table_text(run, "state"), "running") == 0)
         fault = "it is still running, so its record is incomplete; --running judges it so far";
     if (*fault)
         breach(breaches, "record", NULL, table_format("%s cannot be judged: %s", which, fault));
+}
+
+/* Its time and its count are in no figure. */
+static void judge_unfinished(json_t *breaches, const json_t *study)
+{
+    size_t i;
+    json_t *finding;
+    json_array_foreach(json_object_get(study, "findings"), i, finding)
+        if (strcmp(table_text(finding, "kind"), "unfinished") == 0)
+            breach(breaches, "record", finding, json_incref(json_object_get(finding, "text")));
 }
 
 /* Takes `text`. */
@@ -237,7 +247,7 @@ static bool is_worse(const json_t *change)
     const json_t *before = json_object_get(change, "before"),
                  *after = json_object_get(change, "after");
     if (strcmp(table_text(change, "what"), "remark") == 0)
-        return !before;
+        return table_flag(change, "at_new_site");
     return strcmp(table_text(change, "what"), "function") == 0 &&
            (table_number(after, "compilations") > table_number(before, "compilations") ||
             table_number(after, "failed") > table_number(before, "failed"));
@@ -245,6 +255,13 @@ static bool is_worse(const json_t *change)
 
 static void judge_against(json_t *breaches, const json_t *study, const json_t *baseline)
 {
+    const json_t *ours = json_object_get(study, "run"), *theirs = json_object_get(baseline, "run");
+    if (!json_object_get(baseline, "file") &&
+        json_equal(json_object_get(ours, "run"), json_object_get(theirs, "run")) &&
+        table_number(ours, "started_us") == table_number(theirs, "started_us"))
+        breach(breaches, "baseline", NULL,
+               json_string("the baseline is the very run that is being judged"));
+
     AUTO(json_decref) json_t *changes = comparison_make(baseline, study);
     size_t i;
     json_t *change;
@@ -264,6 +281,7 @@ json_t *budget_judge(struct budget *budget, const json_t *study, const json_t *b
     json_t *breaches = json_array();
     AUTO(json_decref) json_t *offenders = TAKE(budget->offenders);
     judge_record(breaches, study, "the run", budget->may_be_running);
+    judge_unfinished(breaches, study);
     judge_totals(breaches, budget, study);
     judge_offenders(breaches, offenders);
     judge_remarks(breaches, budget, study);

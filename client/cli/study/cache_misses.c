@@ -3,56 +3,85 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/units.h"
+#include "client/cli/study/run_facts.h"
 
 enum {
-    ALIKE_MAX = 1024, /* of one function's compilations in the last run, the newest */
+    ALIKE_MAX =
+        8, /* of a function's compilations in the last run, the newest; and of each signature's */
+    SAMPLES_MAX = 100000,
+    PROGRAMS_MAX = 32,
 };
 
 /* The last run, as its events come, newest first. */
 struct last_run {
     struct consumer consumer;
-    json_t *facts, *by_name;
+    const json_t *own_facts;
+    json_t *facts, *groups;
+    size_t n_samples;
 };
+
+json_t *cache_misses_facts(const struct event_view *event)
+{
+    json_t *facts = json_object();
+    table_copy(facts, event,
+               RUN_FIELDS | FIELD_BIT(FIELD_UID) | FIELD_BIT(FIELD_PROGRAM) |
+                   FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_FLAGS) |
+                   FIELD_BIT(FIELD_FRAMEWORK_VERSION));
+    return facts;
+}
+
+/* A new key to a function's compilations for one signature, or for any. Its line may have moved. */
+static json_t *group_key(const char *name, const char *definition, const char *signature)
+{
+    const char *file = basename(definition);
+    return table_format("%s\n%.*s\n%" PRIx64, name, (int)strcspn(file, ":"), file,
+                        signature ? XXH3_64bits(signature, strlen(signature)) : 0);
+}
 
 static bool take_row(struct sink *sink, const struct row *row)
 {
     struct last_run *last = (struct last_run *)sink;
     const struct event_view *event = row->event;
-    if (json_object_size(last->facts) == 0)
-        table_copy(last->facts, event, CACHE_MISS_FIELDS);
-    if (strcmp(event_text(event, FIELD_RUN), table_text(last->facts, "run")) != 0)
+    if (run_facts_is(last->own_facts, event))
+        return true;
+    last->facts = last->facts ?: cache_misses_facts(event);
+    if (!run_facts_is(last->facts, event))
         return false;
 
-    json_t *function = table_row(last->by_name, "name", event_text(event, FIELD_NAME), NULL);
-    json_t *samples = table_list(function, "samples");
-    if (json_array_size(samples) < ALIKE_MAX) {
-        json_t *sample = json_object();
-        table_copy(sample, event,
-                   FIELD_BIT(FIELD_SIGNATURE) | FIELD_BIT(FIELD_CACHE_KEY) |
-                       FIELD_BIT(FIELD_NOT_CACHED));
-        json_array_append_new(samples, sample);
+    AUTO(json_decref) json_t *sample = json_object();
+    table_copy(sample, event,
+               FIELD_BIT(FIELD_SIGNATURE) | FIELD_BIT(FIELD_CACHE_KEY) |
+                   FIELD_BIT(FIELD_NOT_CACHED));
+    const char *signatures[] = {event_text(event, FIELD_SIGNATURE), NULL};
+    for (size_t i = 0; i < ARRAY_LENGTH(signatures); i++) {
+        AUTO(json_decref)
+        json_t *key = group_key(event_text(event, FIELD_NAME), event_text(event, FIELD_DEFINITION),
+                                signatures[i]);
+        json_t *group = table_list(last->groups, json_string_value(key));
+        if (json_array_size(group) < ALIKE_MAX)
+            json_array_append(group, sample);
     }
-    return true;
+    return ++last->n_samples < SAMPLES_MAX;
 }
 
-static int read_last_run(struct reading *reading, const json_t *first, struct last_run *last,
+/* Sets the `facts` and the `groups` of the last run before `own_facts`. */
+static int read_last_run(struct reading *reading, const json_t *own_facts, json_t *found,
                          struct error *error)
 {
-    const Wire__Condition__Test is = WIRE__CONDITION__TEST__EQUAL;
-    const Wire__Condition__Test is_not = WIRE__CONDITION__TEST__NOT_EQUAL;
-    char uid[24];
-    snprintf(uid, sizeof uid, "%" PRId64, table_number(first, "uid"));
+    struct last_run last = {{{take_row, source_say_notice}}, own_facts, .groups = json_object()};
     struct selection selection;
-    selection_init(&selection);
+    char uid[UID_TEXT_BYTES];
+    int r = run_facts_select_program(&selection, own_facts, uid, error);
     selection.query.reverse = true;
-    selection.query.until_us = table_number(first, "time");
-    return selection_add(&selection, FIELD_UID, is, uid, error)
-               ?: selection_add(&selection, FIELD_PROGRAM, is, table_text(first, "program"), error)
-               ?: selection_add(&selection, FIELD_RUN, is_not, table_text(first, "run"), error)
-               ?: selection_add(&selection, FIELD_CACHE_KEY, is_not, "", error)
-               ?: selection_add(&selection, FIELD_ERROR, is, "", error)
-               ?: reading_ask(reading, &selection.query, &last->consumer, error);
+    selection.query.until_us = table_number(own_facts, "time");
+    r = r ?: selection_add(&selection, FIELD_CACHE_KEY, WIRE__CONDITION__TEST__NOT_EQUAL, "", error)
+          ?: selection_add(&selection, FIELD_ERROR, WIRE__CONDITION__TEST__EQUAL, "", error)
+          ?: reading_ask(reading, &selection.query, &last.consumer, error);
+    json_object_set_new(found, "facts", last.facts);
+    json_object_set_new(found, "groups", last.groups);
+    return r;
 }
 
 /* A new array of the names of the parts in which two compilations' keys differ. */
@@ -75,14 +104,24 @@ static bool has_same_arguments(const json_t *sample, const json_t *other)
     return strcmp(table_text(sample, "signature"), table_text(other, "signature")) == 0;
 }
 
-static const json_t *most_alike(const json_t *sample, const json_t *others)
+static const json_t *find_group(const json_t *last, const json_t *function, const char *signature)
 {
+    AUTO(json_decref)
+    json_t *key =
+        group_key(table_text(function, "name"), table_text(function, "definition"), signature);
+    return json_object_get(json_object_get(last, "groups"), json_string_value(key));
+}
+
+static const json_t *most_alike(const json_t *sample, const json_t *function, const json_t *last)
+{
+    const json_t *others = find_group(last, function, table_text(sample, "signature"))
+                               ?: find_group(last, function, NULL);
     const json_t *best = NULL;
     size_t least = SIZE_MAX, i;
     json_t *other;
     json_array_foreach(others, i, other) {
         AUTO(json_decref) json_t *parts = differing_parts(sample, other);
-        size_t distance = 2 * json_array_size(parts) + !has_same_arguments(sample, other);
+        size_t distance = json_array_size(parts);
         if (distance < least) {
             least = distance;
             best = other;
@@ -115,21 +154,21 @@ static void describe_parts(struct words *words, const json_t *parts, const json_
 }
 
 /* Returns whether a hit was to be expected. */
-static bool describe(struct words *words, const json_t *sample, const char *name,
-                     const struct last_run *last, const json_t *facts)
+static bool describe(struct words *words, const json_t *sample, const json_t *function,
+                     const json_t *last)
 {
-    const json_t *function = table_find(last->by_name, "name", name, NULL);
-    const json_t *alike = most_alike(sample, json_object_get(function, "samples"));
+    const json_t *alike = most_alike(sample, function, last);
     AUTO(json_decref) json_t *parts = differing_parts(sample, alike);
     bool same_key = alike && json_array_size(parts) == 0;
-    if (json_object_size(last->facts) == 0)
+    if (!json_object_get(last, "facts"))
         words_add(words, "no earlier run of this program used the cache");
     else if (!alike)
         words_add(words, "the last run did not compile it");
     else if (!same_key && !has_same_arguments(sample, alike))
         words_add(words, "the last run did not compile it for these arguments, and ");
     if (alike && !same_key)
-        describe_parts(words, parts, last->facts, facts);
+        describe_parts(words, parts, json_object_get(last, "facts"),
+                       json_object_get(function, "first_with_key"));
     else if (same_key && *table_text(alike, "not_cached"))
         words_add(words, "the entry was never written: %s", table_text(alike, "not_cached"));
     else if (same_key)
@@ -141,7 +180,7 @@ static bool describe(struct words *words, const json_t *sample, const char *name
     return alike || *not_cached;
 }
 
-static void explain(json_t *function, const struct last_run *last, const json_t *facts)
+static void explain(json_t *function, const json_t *last)
 {
     AUTO(json_decref) json_t *reasons = json_object();
     size_t i;
@@ -151,7 +190,7 @@ static void explain(json_t *function, const struct last_run *last, const json_t 
             continue;
         char buffer[SENTENCE_MAX_BYTES];
         struct words words = WORDS_IN(buffer);
-        bool avoidable = describe(&words, sample, table_text(function, "name"), last, facts);
+        bool avoidable = describe(&words, sample, function, last);
         reason = table_row(reasons, "reason", buffer, NULL);
         json_object_set_new(reason, "avoidable", json_boolean(avoidable));
         table_add(reason, "count", 1);
@@ -164,19 +203,28 @@ static void explain(json_t *function, const struct last_run *last, const json_t 
                                          say_count(table_number(reason, "count")).text,
                                          table_text(reason, "reason")));
     json_object_set_new(function, "cache_misses", table_sorted(reasons, "compile_time_us"));
-    json_object_del(function, "samples");
 }
 
-int cache_misses_explain(struct reading *reading, const json_t *first, json_t *functions,
-                         struct error *error)
+int cache_misses_explain(struct reading *reading, json_t *functions, struct error *error)
 {
-    AUTO(json_decref) json_t *facts = json_object();
-    AUTO(json_decref) json_t *by_name = json_object();
-    struct last_run last = {{{take_row, source_say_notice}}, facts, by_name};
-    int r = first ? read_last_run(reading, first, &last, error) : 0;
+    AUTO(json_decref) json_t *by_program = json_object();
+    int r = 0;
     size_t i;
     json_t *function;
-    json_array_foreach(functions, i, function)
-        explain(function, &last, first);
+    json_array_foreach(functions, i, function) {
+        const json_t *facts = json_object_get(function, "first_with_key");
+        bool missed =
+            facts && table_number(function, "cache_hits") < table_number(function, "compilations");
+        json_t *last = table_find(by_program, "program", table_text(facts, "program"), NULL);
+        if (r == 0 && missed && !last && json_object_size(by_program) < PROGRAMS_MAX) {
+            last = table_row(by_program, "program", table_text(facts, "program"), NULL);
+            r = read_last_run(reading, facts, last, error);
+        }
+        if (missed && last)
+            explain(function, last);
+        table_list(function, "cache_misses");
+        json_object_del(function, "samples");
+        json_object_del(function, "first_with_key");
+    }
     return r;
 }

@@ -6,13 +6,11 @@
 
 #include "client/cli/table.h"
 
-/*
- * Gives each function its `cache_misses`, and takes its `samples` away. `first` is
- * the run's first event that has a cache key, as table_copy() gives it, or NULL.
- */
-int cache_misses_explain(struct reading *reading, const json_t *first, json_t *functions,
-                         struct error *error);
+/* A new row that says whose run, and of what, an event is from. */
+json_t *cache_misses_facts(const struct event_view *event);
 
-#define CACHE_MISS_FIELDS                                                     \
-    (FIELD_BIT(FIELD_RUN) | FIELD_BIT(FIELD_UID) | FIELD_BIT(FIELD_PROGRAM) | \
-     FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_FLAGS) | FIELD_BIT(FIELD_FRAMEWORK_VERSION))
+/*
+ * Gives each function its `cache_misses`. It takes away its `samples`, and `first_with_key`, the
+ * facts of its first compilation that has a cache key.
+ */
+int cache_misses_explain(struct reading *reading, json_t *functions, struct error *error);

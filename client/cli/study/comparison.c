@@ -59,13 +59,28 @@ static int64_t line_of(const json_t *function)
     return colon ? strtoll(colon + 1, NULL, 10) : 0;
 }
 
-/* A checkout may lie elsewhere, so a file goes by its last name. */
-static json_t *key_of(const json_t *function, int looseness)
+/* The ways to tell that two functions are one, the surest first. */
+enum likeness {
+    LIKE_IN_ORDER, /* as many of that name in that file on both sides */
+    LIKE_AT_LINE,
+    LIKE_IN_FILE,
+    LIKE_BUT_NUMBER,
+    LIKE_BY_NAME,
+    LIKENESSES,
+};
+
+/* A checkout may lie elsewhere, so a file goes by its last name. A name with no line is generated.
+ */
+static json_t *key_of(const json_t *function, enum likeness likeness)
 {
     const char *name = table_text(function, "name");
-    const char *file = basename(table_text(function, "definition"));
-    return table_format("%.*s\n%.*s", (int)(looseness > 0 ? stem_length(name) : strlen(name)), name,
-                        (int)(looseness > 1 ? 0 : strcspn(file, ":")), file);
+    const char *place = line_of(function) ? basename(table_text(function, "definition")) : "";
+    bool by_stem = likeness >= LIKE_BUT_NUMBER || (likeness == LIKE_IN_ORDER && !*place);
+    size_t place_length = likeness == LIKE_AT_LINE   ? strlen(place)
+                          : likeness == LIKE_BY_NAME ? 0
+                                                     : strcspn(place, ":");
+    return table_format("%.*s\n%.*s", (int)(by_stem ? stem_length(name) : strlen(name)), name,
+                        (int)place_length, place);
 }
 
 static int by_line(const void *left, const void *right)
@@ -93,28 +108,45 @@ static json_t *list_functions(const json_t *study)
     return list;
 }
 
-/* Moves those that match from the two lists, where it leaves nulls, to `pairs`. */
-static void match(json_t *olds, json_t *news, int looseness, json_t *pairs)
+/* A new object of the places in `list`, from the last, of the functions that have each key. */
+static json_t *group(const json_t *list, enum likeness likeness)
 {
-    AUTO(json_decref) json_t *waiting = json_object();
-    for (size_t i = json_array_size(olds); i-- > 0;) {
-        AUTO(json_decref) json_t *key = key_of(json_array_get(olds, i), looseness);
-        if (json_is_object(json_array_get(olds, i)))
-            json_array_append_new(table_list(waiting, json_string_value(key)),
+    json_t *groups = json_object();
+    for (size_t i = json_array_size(list); i-- > 0;) {
+        AUTO(json_decref) json_t *key = key_of(json_array_get(list, i), likeness);
+        if (json_is_object(json_array_get(list, i)))
+            json_array_append_new(table_list(groups, json_string_value(key)),
                                   json_integer((json_int_t)i));
     }
-    for (size_t i = 0; i < json_array_size(news); i++) {
-        json_t *new = json_array_get(news, i);
-        AUTO(json_decref) json_t *key = key_of(new, looseness);
-        json_t *places = json_object_get(waiting, json_string_value(key));
-        size_t count = json_array_size(places);
-        if (!json_is_object(new) || count == 0)
+    return groups;
+}
+
+/* Moves the first function of a group to `pair`, and leaves a null in `list`. */
+static void take(json_t *list, json_t *places, json_t *pair)
+{
+    size_t last = json_array_size(places) - 1;
+    size_t place = (size_t)json_integer_value(json_array_get(places, last));
+    json_array_remove(places, last);
+    json_array_append(pair, json_array_get(list, place));
+    json_array_set(list, place, json_null());
+}
+
+static void match(json_t *olds, json_t *news, enum likeness likeness, json_t *pairs)
+{
+    AUTO(json_decref) json_t *old_groups = group(olds, likeness);
+    AUTO(json_decref) json_t *new_groups = group(news, likeness);
+    const char *key;
+    json_t *new;
+    json_object_foreach(new_groups, key, new) {
+        json_t *old = json_object_get(old_groups, key);
+        if (likeness == LIKE_IN_ORDER && json_array_size(old) != json_array_size(new))
             continue;
-        size_t place = (size_t)json_integer_value(json_array_get(places, count - 1));
-        json_array_remove(places, count - 1);
-        json_array_append_new(pairs, json_pack("[OO]", json_array_get(olds, place), new));
-        json_array_set(olds, place, json_null());
-        json_array_set(news, i, json_null());
+        while (json_array_size(old) > 0 && json_array_size(new) > 0) {
+            json_t *pair = json_array();
+            take(olds, old, pair);
+            take(news, new, pair);
+            json_array_append_new(pairs, pair);
+        }
     }
 }
 
@@ -206,8 +238,8 @@ static json_t *compare_functions(const json_t *before, const json_t *after)
     AUTO(json_decref) json_t *news = list_functions(after);
     AUTO(json_decref) json_t *pairs = json_array();
     AUTO(json_decref) json_t *changes = json_array();
-    for (int looseness = 0; looseness < 3; looseness++)
-        match(olds, news, looseness, pairs);
+    for (enum likeness likeness = 0; likeness < LIKENESSES; likeness++)
+        match(olds, news, likeness, pairs);
     size_t i;
     json_t *each;
     json_array_foreach(pairs, i, each)
@@ -221,7 +253,7 @@ static json_t *compare_functions(const json_t *before, const json_t *after)
     return table_sorted(changes, "difference_us");
 }
 
-static void count_remarks(json_t *rows, const json_t *study, const char *side)
+static void count_remarks(json_t *rows, const json_t *study, const char *side, int sign)
 {
     size_t i;
     json_t *remark;
@@ -231,6 +263,7 @@ static void count_remarks(json_t *rows, const json_t *study, const char *side)
         json_t *row = table_row(rows, "warning", table_text(remark, "warning"), "stem",
                                 json_string_value(stem), NULL);
         table_add(row, side, table_number(remark, "count"));
+        table_add(row, "more_sites", sign);
         json_object_set(row, "name", json_object_get(remark, "name"));
         json_object_set(row, "site", json_object_get(remark, "site"));
     }
@@ -239,13 +272,14 @@ static void count_remarks(json_t *rows, const json_t *study, const char *side)
 static void compare_remarks(json_t *changes, const json_t *before, const json_t *after)
 {
     AUTO(json_decref) json_t *rows = json_object();
-    count_remarks(rows, before, "before");
-    count_remarks(rows, after, "after");
+    count_remarks(rows, before, "before", -1);
+    count_remarks(rows, after, "after", 1);
     const char *key;
     json_t *row;
     json_object_foreach(rows, key, row) {
         int64_t old = table_number(row, "before"), new = table_number(row, "after");
-        if (old == new)
+        bool at_new_site = table_number(row, "more_sites") > 0;
+        if (old == new && !at_new_site)
             continue;
         AUTO(json_decref) json_t *label = functions_label(row);
         json_t *change =
@@ -253,6 +287,7 @@ static void compare_remarks(json_t *changes, const json_t *before, const json_t 
                 json_incref(json_object_get(row, "after")),
                 table_format("%s of %s: %s -> %s", table_text(row, "warning"),
                              json_string_value(label), say_count(old).text, say_count(new).text));
+        json_object_set_new(change, "at_new_site", json_boolean(at_new_site));
         static const char *const keys[] = {"warning", "name", "site"};
         for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
             json_object_set(change, keys[i], json_object_get(row, keys[i]));

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "client/cli/job.h"
 #include "client/cli/study/advice.h"
 #include "client/cli/study/functions.h"
 #include "client/cli/study/run_facts.h"
@@ -169,38 +168,98 @@ static void describe_time(struct words *words, const json_t *run)
               say_share(compiling_us, wall_us).text);
 }
 
-static const char *judge(const json_t *study, struct words *words)
+/*
+ * What fixing the findings would take off the wall time. Processes that compile side by side lose
+ * the same seconds, and a recompilation is mostly a miss in the cache as well.
+ */
+static int64_t avoidable_us(const json_t *study)
 {
-    const json_t *run = json_object_get(study, "run");
-    int64_t avoidable_us = 0;
-    bool troubled = false, broke = false;
+    double again_us = 0, missed_us = 0, other_us = 0, apart_us = 0;
     size_t i;
     json_t *finding;
     json_array_foreach(json_object_get(study, "findings"), i, finding) {
         const char *kind = table_text(finding, "kind");
-        broke |= strcmp(kind, "failure") == 0 || strcmp(kind, "unfinished") == 0;
-        troubled |= is_trouble(finding);
-        if (is_trouble(finding))
-            avoidable_us = saturating_add(avoidable_us, table_number(finding, "cost_us"));
+        double cost_us = is_trouble(finding) ? (double)table_number(finding, "cost_us") : 0;
+        if (strcmp(kind, "remark") == 0 || strcmp(kind, "in_progress") == 0)
+            apart_us = MAX(apart_us, cost_us);
+        else
+            *(strcmp(kind, "recompilation") == 0 ? &again_us
+              : strcmp(kind, "cache_miss") == 0  ? &missed_us
+                                                 : &other_us) += cost_us;
     }
-
-    if (!table_number(run, "processes")) {
-        words_add(words, "There is no record to judge, as %s", JOB_NOTHING_ATTACHED);
-        return "unknown";
-    }
-    bool problem = broke || (avoidable_us > 0 && is_noticeable(avoidable_us, run));
-    words_add(words, problem    ? "Compilation is a problem: "
-                     : troubled ? "Compilation costs little time, but there is something to fix: "
-                                : "Compilation is healthy: ");
-    describe_time(words, run);
-    if (json_array_size(json_object_get(study, "findings")) == 0 &&
-        table_number(run, "compiling_us") >= NOTICEABLE_US &&
-        is_noticeable(table_number(run, "compiling_us"), run))
-        words_add(words, ", all of it warm-up, which a persistent cache can shorten");
-    return problem ? "problem" : troubled ? "minor" : "healthy";
+    const json_t *run = json_object_get(study, "run");
+    double all_us = (double)MAX(table_number(run, "compile_time_us"), 1);
+    double share = MIN((MAX(again_us, missed_us) + other_us) / all_us, 1);
+    return (int64_t)MIN(share * (double)table_number(run, "compiling_us") + apart_us, 1e18);
 }
 
-void findings_add(json_t *study)
+static const char *judge(const json_t *study)
+{
+    bool troubled = false;
+    size_t i;
+    json_t *finding;
+    json_array_foreach(json_object_get(study, "findings"), i, finding) {
+        const char *kind = table_text(finding, "kind");
+        if (strcmp(kind, "failure") == 0 || strcmp(kind, "unfinished") == 0)
+            return "problem";
+        troubled |= is_trouble(finding);
+    }
+    int64_t lost_us = avoidable_us(study);
+    if (lost_us > 0 && is_noticeable(lost_us, json_object_get(study, "run")))
+        return "problem";
+    return troubled ? "minor" : *table_text(study, "doubt") ? "unknown" : "healthy";
+}
+
+/* Of one step, the question is what compiled in it, and not whether that was needless. */
+static void describe_part(struct words *words, const json_t *study)
+{
+    AUTO(json_decref)
+    json_t *by_time = table_sorted(json_object_get(study, "functions"), "compile_time_us");
+    if (json_array_size(by_time) == 0) {
+        words_add(words, "Nothing compiled there");
+        return;
+    }
+    AUTO(json_decref) json_t *label = functions_label(json_array_get(by_time, 0));
+    words_add(words, "Time there went to compiling %s%s: %s", json_string_value(label),
+              json_array_size(by_time) > 1 ? " most of all" : "", table_text(study, "time_text"));
+}
+
+static void describe_whole(struct words *words, const json_t *study)
+{
+    static const char *const leads[][2] = {
+        {"problem", "Compilation is a problem"},
+        {"minor", "Little time is lost to needless compiling, but there is something to fix"},
+        {"healthy", "Compilation is healthy"},
+        {"unknown", "No trouble shows in what was recorded"},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(leads); i++)
+        if (strcmp(leads[i][0], table_text(study, "health")) == 0)
+            words_add(words, "%s: %s", leads[i][1], table_text(study, "time_text"));
+
+    const json_t *run = json_object_get(study, "run");
+    int64_t compiling_us = table_number(run, "compiling_us");
+    if (json_array_size(json_object_get(study, "findings")) == 0 &&
+        !table_number(run, "cache_hits") && compiling_us >= NOTICEABLE_US &&
+        is_noticeable(compiling_us, run))
+        words_add(words, ", all of it warm-up, which a persistent cache can shorten");
+}
+
+static json_t *word_verdict(const json_t *study, bool of_a_part)
+{
+    const char *doubt = table_text(study, "doubt");
+    if (!table_number(json_object_get(study, "run"), "processes"))
+        return table_format("There is no record to judge, as %s.", doubt);
+
+    char buffer[SENTENCE_MAX_BYTES];
+    struct words words = WORDS_IN(buffer);
+    (of_a_part ? describe_part : describe_whole)(&words, study);
+    words_add(&words, ".");
+    if (*doubt)
+        words_add(&words, " The true figures may be higher: %s.", doubt);
+    return table_string(buffer);
+}
+
+void findings_add(json_t *study, bool of_a_part)
 {
     AUTO(json_decref) json_t *findings = json_array();
     find_in_functions(findings, study);
@@ -208,26 +267,10 @@ void findings_add(json_t *study)
     find_in_remarks(findings, study);
     json_object_set_new(study, "findings", table_sorted(findings, "cost_us"));
 
-    char buffer[SENTENCE_MAX_BYTES];
-    struct words words = WORDS_IN(buffer);
-    const json_t *run = json_object_get(study, "run");
-    const char *health = judge(study, &words);
-    AUTO(json_decref) json_t *doubt = run_facts_doubt(run);
-    const char *blindness = table_text(study, "blind");
-    if ((doubt || *blindness) && strcmp(health, "healthy") == 0) {
-        health = "unknown";
-        words = WORDS_IN(buffer);
-        words_add(&words, "No trouble shows in what was recorded: ");
-        describe_time(&words, run);
-    }
-    words_add(&words, ".");
-    if (doubt || *blindness)
-        words_add(&words, " The true figures may be higher: %s.",
-                  json_string_value(doubt) ?: blindness);
-    json_object_set_new(study, "health", json_string(health));
-    json_object_set_new(study, "verdict", table_string(buffer));
-
-    words = WORDS_IN(buffer);
-    describe_time(&words, run);
-    json_object_set_new(study, "time_text", table_string(buffer));
+    char time[256];
+    struct words words = WORDS_IN(time);
+    describe_time(&words, json_object_get(study, "run"));
+    json_object_set_new(study, "time_text", json_string(time));
+    json_object_set_new(study, "health", json_string(judge(study)));
+    json_object_set_new(study, "verdict", word_verdict(study, of_a_part));
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdbool.h>
 
-/* Adds its `findings`, the costliest first, and its `verdict`. */
-void findings_add(json_t *study);
+/* Adds its `findings`, the costliest first, and its `verdict`. `of_a_part` says that filters chose
+ * some of the events, such as those of one step. */
+void findings_add(json_t *study, bool of_a_part);

@@ -63,16 +63,28 @@ static struct function *function_of(struct functions *functions, const struct ev
     return function;
 }
 
-/* Returns whether it is a recompilation. The filters may have left out the first. */
+/* The filters may have left out the first, and what failed comes as the first again. */
+static bool is_again(const struct event_view *event, bool is_present)
+{
+    switch (event_number(event, FIELD_CAUSE)) {
+    case COMPILER__EXPLANATION__CAUSE__first:
+        return is_present && event_has(event, FIELD_ERROR);
+    case COMPILER__EXPLANATION__CAUSE__none:
+    case COMPILER__EXPLANATION__CAUSE__unknown:
+        return is_present || event_number(event, FIELD_COMPILE_COUNT) > 1;
+    default:
+        return true;
+    }
+}
+
+/* Returns whether it is a recompilation. */
 static bool count_in_process(struct functions *functions, struct function *function,
                              const struct event_view *event)
 {
     struct presence_key key = {function, table_process_key(event)};
     struct presence *presence;
     HASH_FIND(hh, functions->presences, &key, sizeof key, presence);
-    bool again = event_has(event, FIELD_CAUSE)
-                     ? event_number(event, FIELD_CAUSE) != COMPILER__EXPLANATION__CAUSE__first
-                     : presence || event_number(event, FIELD_COMPILE_COUNT) > 1;
+    bool again = is_again(event, presence);
     if (!presence) {
         presence = table_allocate(sizeof *presence);
         *presence = (struct presence){.key = key};
@@ -98,8 +110,9 @@ static void keep_sample(struct functions *functions, struct function *function,
     json_t *sample = json_pack("{sI}", "process", (json_int_t)table_process_key(event));
     table_copy(sample, event, kept);
     const char *first_changed = strchr(event_text(event, FIELD_DETAIL), '`');
-    if (first_changed && first_changed[1] == '<')
-        json_object_set(sample, "derived", json_true());
+    if ((first_changed && first_changed[1] == '<') ||
+        strstr(event_text(event, FIELD_CHANGES), "\"cause\":\"guard\""))
+        json_object_set(sample, "inevitable", json_true());
     json_array_append_new(function->samples, sample);
 }
 
@@ -134,10 +147,10 @@ bool functions_add(struct functions *functions, const struct event_view *event)
         scopes_narrow(function->annotation, event_text(event, FIELD_ANNOTATION));
     }
     tally_add(&function->all, one);
-    if (again) {
+    if (again)
         tally_add(&function->again, one);
+    if (again && event_number(event, FIELD_CAUSE) != COMPILER__EXPLANATION__CAUSE__first)
         causes_add(&function->causes, event);
-    }
     if (event_number(event, FIELD_USED_PERSISTENT_CACHE))
         tally_add(&function->hits, one);
     function->eager += event_number(event, FIELD_EAGER) != 0;
@@ -146,8 +159,8 @@ bool functions_add(struct functions *functions, const struct event_view *event)
     table_copy(function->row, event, FIELD_BIT(FIELD_ERROR));
     note_site(function, event, again);
     keep_sample(functions, function, event);
-    if (event_has(event, FIELD_CACHE_KEY) && !functions->first_with_key)
-        table_copy(functions->first_with_key = json_object(), event, CACHE_MISS_FIELDS);
+    if (event_has(event, FIELD_CACHE_KEY) && !json_object_get(function->row, "first_with_key"))
+        json_object_set_new(function->row, "first_with_key", cache_misses_facts(event));
     return again;
 }
 
@@ -276,8 +289,7 @@ int functions_finish(struct functions *functions, struct reading *reading, const
         json_array_append_new(unsorted, finish(function, given_up));
     HASH_FREE_ALL(functions->table);
     HASH_FREE_ALL(functions->presences);
-    AUTO(json_decref) json_t *first_with_key = TAKE(functions->first_with_key);
-    int r = cache_misses_explain(reading, first_with_key, unsorted, error);
+    int r = cache_misses_explain(reading, unsorted, error);
 
     AUTO(json_decref) json_t *by_time = table_sorted(unsorted, "compile_time_us");
     *rows = table_sorted(by_time, "lost_us");

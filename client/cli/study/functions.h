@@ -11,7 +11,6 @@ struct functions {
     struct function *table;
     struct presence *presences;
     size_t sample_bytes;
-    json_t *first_with_key;
 };
 
 /* Returns whether it is a recompilation. */

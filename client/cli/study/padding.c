@@ -172,7 +172,7 @@ static uint64_t pad_sample(struct plan *plan, size_t i, struct replay *replay)
 static bool is_beyond_padding(const json_t *sample)
 {
     const char *cause = table_text(sample, "cause");
-    return table_flag(sample, "derived") || strcmp(cause, "new_function") == 0 ||
+    return table_flag(sample, "inevitable") || strcmp(cause, "new_function") == 0 ||
            strcmp(cause, "guard") == 0 || strcmp(cause, "unknown") == 0 ||
            strcmp(cause, "first") == 0;
 }

@@ -9,8 +9,8 @@
 
 /*
  * `samples` are the compilations in order, each with a `signature`, a `process`, a `cause`,
- * `derived` if only a derived input changed, and `compile_time_us`. Returns the `padding` that
- * docs/why.md describes, or NULL if it saves nothing. `partial` says that the compiler may have met
- * other sizes without compiling.
+ * `inevitable` if a guard failed or only a derived input changed, and `compile_time_us`. Returns
+ * the `padding` that docs/why.md describes, or NULL if it saves nothing. `partial` says that the
+ * compiler may have met other sizes without compiling.
  */
 json_t *padding_plan(const json_t *samples, bool partial);

@@ -1,9 +1,11 @@
 #include "client/cli/study/run_facts.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "client/cli/job.h"
 
 struct known_run {
     UT_hash_handle hh;
@@ -11,9 +13,11 @@ struct known_run {
     json_t *row;
     struct spans alive, launched, compiling;
     struct span launch; /* from the first start to the last end; empty without `xlact run` */
-    int64_t started_us, running, running_launchers;
+    int64_t started_us, running_launchers;
     struct tally compilations;
     int64_t eager;
+    json_t *living; /* the keys of its running processes, if it has any */
+    bool has_living_compiler;
 };
 
 uint64_t run_facts_key(const struct event_view *event)
@@ -76,7 +80,11 @@ static void add_member(struct known_run *run, const struct event_view *process)
                    FIELD_BIT(FIELD_PROGRAM) | FIELD_BIT(FIELD_FRAMEWORK) |
                        FIELD_BIT(FIELD_FRAMEWORK_VERSION) | FIELD_BIT(FIELD_FLAGS));
     table_add(run->row, "processes", 1);
-    run->running += event_number(process, FIELD_STATE) == PROCESS_RUNNING;
+    if (event_number(process, FIELD_STATE) != PROCESS_RUNNING)
+        return;
+    int64_t key = table_process_key(process);
+    run->living = run->living ?: json_object();
+    json_object_setn_new_nocheck(run->living, (const char *)&key, sizeof key, json_true());
 }
 
 void run_facts_add_process(void *context, const struct event_view *process)
@@ -113,15 +121,20 @@ void run_facts_add_compilation(struct run_facts *facts, const struct event_view 
     struct span span = compilation_span(compilation);
     tally_add(&run->compilations, (struct tally){1, span.end_us - span.start_us});
     run->eager += event_number(compilation, FIELD_EAGER) != 0;
+    if (run->living && !run->has_living_compiler)
+        run->has_living_compiler = json_object_getn(
+            run->living, (const char *)&facts->latest_process, sizeof facts->latest_process);
     spans_add(&run->compiling, span);
     if (!run->launched.length)
         spans_add(&run->alive, span);
 }
 
-/* What a launcher leaves behind when it ends, such as a pool's idle workers, is not waited for. */
+/* What a launcher leaves behind counts only if it has compiled, as a pool's idle workers have not.
+ */
 static const char *state_of(const struct known_run *run)
 {
-    if (run->launch.end_us ? run->running_launchers : run->running)
+    if (run->launch.end_us ? run->running_launchers || run->has_living_compiler
+                           : run->living != NULL)
         return "running";
     return table_number(run->row, "incomplete") ? "incomplete" : "complete";
 }
@@ -144,11 +157,14 @@ static void finish(struct known_run *run, struct span window)
     if (!*table_text(row, "program"))
         json_object_set(row, "program", json_object_get(row, "command"));
     table_add(row, "processes", 0);
+    table_add(row, "unattached", table_number(row, "processes") == 0);
+    table_add(row, "killed", table_number(row, "exit_status") > EXIT_SIGNALLED);
     table_add(row, "wall_us", wall_us);
     table_add(row, "compilations", run->compilations.count);
     table_add(row, "eager_compilations", run->eager);
     table_add(row, "compile_time_us", run->compilations.compile_time_us);
     table_add(row, "compiling_us", MIN(compiling_us, wall_us));
+    json_decref(run->living);
     json_decref(row);
 }
 
@@ -179,9 +195,10 @@ json_t *run_facts_doubt(const json_t *run)
 
 json_t *run_facts_sum(const json_t *runs)
 {
-    static const char *const sums[] = {"processes",    "dropped",         "evicted",
-                                       "incomplete",   "wall_us",         "compiling_us",
-                                       "compilations", "compile_time_us", "eager_compilations"};
+    static const char *const sums[] = {
+        "unattached",   "killed",          "processes",         "dropped",
+        "evicted",      "incomplete",      "wall_us",           "compiling_us",
+        "compilations", "compile_time_us", "eager_compilations"};
     json_t *sum = json_copy(json_array_get(runs, 0)) ?: json_object();
     for (size_t i = 1; i < json_array_size(runs); i++) {
         const json_t *run = json_array_get(runs, i);
@@ -222,4 +239,26 @@ json_t *run_facts_title(const json_t *run)
         words_add(&words, ", exit status %s", say_count(table_number(run, "exit_status")).text);
     words_add(&words, ".");
     return table_string(buffer);
+}
+
+void run_facts_pin(struct selection *selection, const json_t *run)
+{
+    selection->query.run = (char *)table_text(run, "run");
+    selection->query.run_name = (char *)table_text(run, "run_name");
+}
+
+bool run_facts_is(const json_t *run, const struct event_view *event)
+{
+    return strcmp(table_text(run, "run"), event_text(event, FIELD_RUN)) == 0 &&
+           strcmp(table_text(run, "run_name"), event_text(event, FIELD_RUN_NAME)) == 0;
+}
+
+int run_facts_select_program(struct selection *selection, const json_t *run,
+                             char uid[static UID_TEXT_BYTES], struct error *error)
+{
+    const Wire__Condition__Test is = WIRE__CONDITION__TEST__EQUAL;
+    snprintf(uid, UID_TEXT_BYTES, "%" PRId64, table_number(run, "uid"));
+    selection_init(selection);
+    return selection_add(selection, FIELD_UID, is, uid, error)
+               ?: selection_add(selection, FIELD_PROGRAM, is, table_text(run, "program"), error);
 }

@@ -37,6 +37,21 @@ json_t *run_facts_sum(const json_t *runs);
 /* A new sentence that says which run such a sum is. */
 json_t *run_facts_title(const json_t *run);
 
+/* Any row that has these says which run is meant: one scheduler job may hold several names. */
+#define RUN_FIELDS (FIELD_BIT(FIELD_RUN) | FIELD_BIT(FIELD_RUN_NAME))
+
+/* The selection then borrows from the row. */
+void run_facts_pin(struct selection *selection, const json_t *run);
+bool run_facts_is(const json_t *run, const struct event_view *event);
+
+enum {
+    UID_TEXT_BYTES = 24,
+};
+
+/* Starts a selection of all runs of the row's `program` by its `uid`. It borrows `uid` too. */
+int run_facts_select_program(struct selection *selection, const json_t *run,
+                             char uid[static UID_TEXT_BYTES], struct error *error);
+
 /* Why the figures of a row may be too low, in a new string; NULL if they are whole. */
 json_t *run_facts_doubt(const json_t *run);
 

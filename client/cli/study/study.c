@@ -4,6 +4,7 @@
 
 #include "client/cli/hooks.h"
 #include "client/cli/jit_level.h"
+#include "client/cli/job.h"
 #include "client/cli/study/findings.h"
 #include "client/cli/study/functions.h"
 #include "client/cli/study/pass_times.h"
@@ -14,6 +15,7 @@
 
 struct student {
     struct onlooker *onlooker;
+    bool is_brief;
     struct run_facts runs;
     struct functions functions;
     struct scope_tree tree;
@@ -36,7 +38,8 @@ static void take_compilation(struct student *student, const struct event_view *e
 {
     bool again = functions_add(&student->functions, event);
     run_facts_add_compilation(&student->runs, event);
-    scope_tree_add(&student->tree, event);
+    if (!student->is_brief)
+        scope_tree_add(&student->tree, event);
     pending_add(student->pending, event);
     if (student->onlooker)
         student->onlooker->see(student->onlooker, run_facts_find(&student->runs, event), event,
@@ -83,7 +86,7 @@ static void take_hook(void *study, const struct event_view *hook)
 {
     if (hook_is_vital(event_text(hook, FIELD_NAME)) && event_has(hook, FIELD_ERROR))
         json_object_set_new(
-            study, "blind",
+            study, "doubt",
             table_format("compilations went unrecorded, as %.300s", event_text(hook, FIELD_ERROR)));
 }
 
@@ -128,6 +131,17 @@ static void sum_functions(json_t *run, const json_t *functions)
     }
 }
 
+/* A hook that is missing has been noted already. */
+static void note_doubt(json_t *study)
+{
+    const json_t *run = json_object_get(study, "run");
+    json_t *doubt = !table_number(run, "runs")        ? json_string("no run matches the filters")
+                    : table_number(run, "unattached") ? json_string(JOB_NOTHING_ATTACHED)
+                                                      : run_facts_doubt(run);
+    if (doubt)
+        json_object_set_new(study, "doubt", doubt);
+}
+
 /* It also lets go of all that the student holds, so it runs after a failure too. */
 static int conclude(struct student *student, struct reading *reading,
                     const struct selection *selection, struct error *error)
@@ -145,16 +159,18 @@ static int conclude(struct student *student, struct reading *reading,
     json_object_set_new(study, "unfinished", list_unfinished(student, selection));
     json_object_set_new(study, "remarks", remarks);
     json_object_set_new(study, "passes", table_sorted(student->passes, "own_us"));
-    findings_add(study);
+    note_doubt(study);
+    findings_add(study, selection_is_narrower_than_processes(selection) ||
+                            (*selection->query.run && selection->query.until_us));
     return r;
 }
 
-int study_make(struct reading *reading, const struct selection *given, struct onlooker *onlooker,
-               json_t **made, struct error *error)
+static int make(struct reading *reading, const struct selection *given, struct onlooker *onlooker,
+                bool is_brief, json_t **made, struct error *error)
 {
     const unsigned kinds = 1u << KIND_COMPILATION | 1u << KIND_COMPILATION_START |
-                           1u << KIND_REMARK | 1u << KIND_CLUSTERING | 1u << KIND_PASS |
-                           1u << KIND_JIT_LEVEL;
+                           1u << KIND_REMARK | 1u << KIND_CLUSTERING |
+                           (is_brief ? 0 : 1u << KIND_PASS) | 1u << KIND_JIT_LEVEL;
     AUTO(json_decref)
     json_t *study =
         json_pack("{snsnsnsns{}}", "verdict", "health", "run", "findings", "clustering");
@@ -162,7 +178,7 @@ int study_make(struct reading *reading, const struct selection *given, struct on
     AUTO(json_decref) json_t *pending = json_object();
     AUTO(json_decref) json_t *remarks = json_object();
     AUTO(json_decref) json_t *passes = json_object();
-    struct student student = {onlooker, .study = study, ends, pending, remarks, passes};
+    struct student student = {onlooker, is_brief, .study = study, ends, pending, remarks, passes};
     int r = reading_fold_processes(reading, given, take_process, &student, error);
 
     /* Another run may become the last between one question and the next. */
@@ -170,7 +186,7 @@ int study_make(struct reading *reading, const struct selection *given, struct on
     selection_copy(&selection, given);
     AUTO(json_decref) json_t *runs = run_facts_list(&student.runs);
     if (strcasecmp(given->query.run, "last") == 0 && json_array_size(runs) > 0)
-        selection.query.run = (char *)table_text(json_array_get(runs, 0), "run");
+        run_facts_pin(&selection, json_array_get(runs, 0));
     r = r ?: reading_fold(reading, &selection, kinds, take_event, &student, error)
                 ?: read_hooks(reading, &selection, study, error);
 
@@ -179,4 +195,16 @@ int study_make(struct reading *reading, const struct selection *given, struct on
     r = r ?: concluded;
     *made = r == 0 ? TAKE(study) : NULL;
     return r;
+}
+
+int study_make(struct reading *reading, const struct selection *given, struct onlooker *onlooker,
+               json_t **made, struct error *error)
+{
+    return make(reading, given, onlooker, false, made, error);
+}
+
+int study_make_brief(struct reading *reading, const struct selection *given,
+                     struct onlooker *onlooker, json_t **made, struct error *error)
+{
+    return make(reading, given, onlooker, true, made, error);
 }

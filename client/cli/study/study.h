@@ -1,7 +1,7 @@
 /*
  * All that there is to say of a run, or of whatever else the filters choose, worked out once in one
- * pass. `report`, `diff`, `check` and the last line of `run` only render it. docs/report.md gives
- * its keys.
+ * pass. `report`, `why`, `diff`, `check` and the last line of `run` only render it. docs/report.md
+ * gives its keys.
  */
 #pragma once
 
@@ -17,3 +17,7 @@ struct onlooker {
 /* `*made` is a new object, if it succeeds. `onlooker` may be NULL. */
 int study_make(struct reading *reading, const struct selection *given, struct onlooker *onlooker,
                json_t **made, struct error *error);
+
+/* The same, and quicker, with no passes and no tree of annotations. */
+int study_make_brief(struct reading *reading, const struct selection *given,
+                     struct onlooker *onlooker, json_t **made, struct error *error);

@@ -81,11 +81,13 @@ static int add_signature(struct explanation *explanation, const struct xlact_com
     struct words text = WORDS_IN(explanation->signature);
     if (signature)
         signature_describe(signature, &text);
-    explanation->message.signature = frame_text(text.text, MESSAGE_MAX_BYTES);
     explanation->message.definition = name_field(given->signature->definition);
 
     const struct verdict *verdict = &explanation->verdict;
     history_add(given, signature, &explanation->verdict);
+    if (verdict->object_place > 1)
+        words_add(&text, "%sfunction object %zu", text.length ? "\n" : "", verdict->object_place);
+    explanation->message.signature = frame_text(text.text, MESSAGE_MAX_BYTES);
     struct xlact_compilation *event = &explanation->event;
     if (!event->compile_count) {
         event->compile_count = verdict->compile_count;

@@ -116,12 +116,14 @@ static void forget_all(struct function *function)
     function->has_forgotten = true;
 }
 
-static bool knows_object(const struct memory *memory, uint64_t object)
+/* Its place among the function's objects, from 1; or 0 if it is not known. */
+static size_t find_object(const struct memory *memory, uint64_t object)
 {
-    for (size_t i = 0; memory && i < MIN(memory->n_objects, OBJECTS_MAX); i++)
-        if (memory->objects[i] == object)
-            return true;
-    return false;
+    size_t count = memory ? memory->n_objects : 0;
+    for (size_t place = count; place > 0 && count - place < OBJECTS_MAX; place--)
+        if (memory->objects[(place - 1) % OBJECTS_MAX] == object)
+            return place;
+    return 0;
 }
 
 static void remember(struct function *function, struct signature *signature)
@@ -141,7 +143,7 @@ static void remember(struct function *function, struct signature *signature)
         return;
     }
 
-    if (!knows_object(memory, signature->object))
+    if (!find_object(memory, signature->object))
         memory->objects[memory->n_objects++ % OBJECTS_MAX] = signature->object;
     while (memory->n_signatures == SIGNATURES_MAX ||
            (memory->n_signatures >= SIGNATURES_MIN &&
@@ -215,7 +217,7 @@ static void judge(const struct function *function, const struct xlact_signature 
         verdict->reason = "the signature is too large to compare";
     } else if (closest) {
         verdict->reason = "it was compiled for the same signature before";
-    } else if (function->has_forgotten || knows_object(function->memory, signature->object)) {
+    } else if (function->has_forgotten || find_object(function->memory, signature->object)) {
         verdict->reason = "its earlier signatures are no longer held";
     } else {
         verdict->cause = XLACT_CAUSE_NEW_FUNCTION;
@@ -271,6 +273,7 @@ void history_add(const struct xlact_compilation *event, struct signature *signat
         /* What failed left no code behind. */
         if (!(event->outcome && event->outcome->error && *event->outcome->error))
             remember(function, TAKE(signature));
+        verdict->object_place = find_object(function->memory, event->signature->object);
     } else {
         verdict->reason = "this process has too many functions to follow";
         verdict->compile_count = 1;

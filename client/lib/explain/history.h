@@ -15,6 +15,7 @@ struct verdict {
     enum xlact_cause cause;
     const char *reason; /* for a cause that has no difference; static */
     struct difference difference;
+    size_t object_place; /* among those of its function, from 1; 0 if it is not known */
 
     /* Of the function, this compilation included. */
     int32_t compile_count;
