@@ -148,6 +148,7 @@ def test_a_backward_is_a_function_of_its_own(jobs, daemon):
         (cause, line_of(script, "loss goes backward")) for cause in ("first", "shape")
     ]
     assert causes(daemon, "step (backward)") == ["first"]
+    assert causes(daemon, "layer") == causes(daemon, "layer (backward)") == ["first", "guard"]
     assert not [it for it in compilations(daemon) if str(jobs.package_path) in it["definition"]]
     assert [(it["name"], it["error"]) for it in compilations(daemon) if "error" in it] == [
         ("one_way (backward)", "ValueError: no way back")
@@ -164,6 +165,8 @@ def test_none_of_the_jobs_code_is_run_and_no_tensor_is_read_or_kept(jobs, daemon
     assert causes(daemon, "labels") == ["first", "value"]
     assert causes(daemon, "spied_on") == ["first", "shape"]
     assert "cannot take tensor(...)" in compilations(daemon, "name=tells")[0]["error"]
+    _, reread = compilations(daemon, "name=reads_the_environment")
+    assert reread["detail"] == "value of `os.environ['TOKEN']` changed"
     stored = json.dumps(daemon.events())
     assert "987654321" not in stored
     assert "a" * 500 not in stored
@@ -180,6 +183,7 @@ def test_logging_and_the_profiler_are_as_without_xlact_and_do_not_detach_it(jobs
     assert "Recompiling function step" in job.stderr
     assert "Torch-Compiled Region" in job.stdout
     assert causes(daemon, "step") == ["first", "shape", "unknown", "shape"]
+    assert "reset()" in compilations(daemon, "cause=unknown")[0]["detail"]
 
 
 def test_a_job_that_attaches_late_and_is_killed_leaves_its_unfinished_start(jobs, daemon):

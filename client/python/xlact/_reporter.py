@@ -45,9 +45,9 @@ class Reporter:
         annotation: str = "",
         eager: bool = False,
         used_persistent_cache: bool = False,
-        cause: Cause | None = None,
+        unknown: str = "",
     ) -> None:
-        """Give a `cause` only as UNKNOWN, for a signature that could not be read."""
+        """`unknown` says why the signature cannot tell the cause, if it cannot."""
         # Of the frameworks that a process imports, the one that compiles names it.
         if self._library.framework != self._framework:
             self._library.describe(self._framework, self._version)
@@ -56,7 +56,8 @@ class Reporter:
             compile_time_us=compile_time_us,
             used_persistent_cache=used_persistent_cache,
             eager=eager,
-            cause=cause or 0,
+            cause=Cause.UNKNOWN if unknown else 0,
+            detail=encode(unknown) or None,
             cluster_name=encode(cluster_name),
             site=encode(site),
             signature=ctypes.pointer(signature.struct()),

@@ -3,8 +3,10 @@
 import collections
 import contextlib
 import gc
+import os
 import weakref
 
+import numpy as np
 import torch
 
 calls = collections.Counter()
@@ -82,6 +84,21 @@ def tells(x):
     return x + 1
 
 
+@static
+def reads_the_environment(x):
+    return x + len(os.environ["TOKEN"])
+
+
+@static
+def lists(x, values):
+    return x * values.tolist()[0]
+
+
+@static
+def weighs(x, weight):
+    return x * weight
+
+
 x = torch.full((4,), SECRET)
 for options in (Hostile(2), Hostile(3), Lazy(4), Lazy(5)):
     scales(x, options, Hostile(0))
@@ -93,6 +110,11 @@ for count in (SECRET, 2):
     slices(x, torch.tensor(count))
 with contextlib.suppress(torch._dynamo.exc.BackendCompilerFailed):
     tells(x)
+for digit in (0, 1):
+    os.environ["TOKEN"] = f"{SECRET}{digit}"
+    reads_the_environment(x)
+    lists(x, torch.tensor([SECRET + digit / 2], dtype=torch.float64))
+weighs(x, np.float64(SECRET))
 
 reference = weakref.ref(x)
 del x

@@ -38,3 +38,12 @@ def one_way(w):
 
 with contextlib.suppress(ValueError):
     one_way(w).backward()
+
+
+@torch.compile(backend="aot_eager")
+def layer(w, x):
+    return (w * x).sin()
+
+
+# Only the first layer's input needs no gradient, and its backward runs last.
+layer(w, layer(w, torch.ones(4))).sum().backward()

@@ -23,7 +23,12 @@
 # expect: {"name": "generated", "causes": ["first", "new_function", "new_function"]}
 # expect: {"name": "<lambda>", "causes": ["first"]}
 # expect: {"name": "is_reset", "causes": ["first", "unknown"]}
+# expect: {"name": "bound", "causes": ["first", "shape"], "detail": "x"}
+# expect: {"name": "Shift.__call__", "causes": ["first"]}
+# expect: {"name": "sin", "causes": ["first"]}
+# expect: {"name": "cos", "causes": ["first"]}
 import enum
+import functools
 
 import torch
 
@@ -249,3 +254,18 @@ def is_reset(x):
 is_reset(x)
 torch.compiler.reset()
 is_reset(x)
+
+
+def bound(scale, x):
+    return x * scale
+
+
+class Shift:
+    def __call__(self, x):
+        return x + 1
+
+
+# Dynamo compiles all of these through one wrapper of its own.
+for target in (functools.partial(bound, 2), Shift(), torch.sin, torch.cos):
+    static(target)(torch.ones(4))
+static(functools.partial(bound, 2))(torch.ones(5))

@@ -15,6 +15,8 @@
 # expect: {"name": "needs_grad", "causes": ["first", "guard"], "detail": "x"}
 # expect: {"name": "aliased", "causes": ["first", "guard"]}
 # expect: {"name": "takes_turns", "causes": ["first", "shape", "dtype", "shape"], "detail": "x"}
+# expect: {"name": "after_grad", "causes": ["first", "guard", "shape"], "detail": "x"}
+# expect: {"name": "after_strides", "causes": ["first", "guard", "value"]}
 import collections
 import dataclasses
 
@@ -178,3 +180,21 @@ def takes_turns(x):
 for length, dtype in ((4, torch.int8), (5, torch.int8), (4, torch.int16), (6, torch.int8)):
     takes_turns(torch.ones(length, dtype=dtype))
 takes_turns(torch.ones(5, dtype=torch.int8))
+
+
+@static
+def after_grad(x):
+    return x + 1
+
+
+@static
+def after_strides(x, offset):
+    return x + offset
+
+
+# The last of each differs from the first in one way, and from the second in two.
+for x in (torch.ones(3), torch.ones(3, requires_grad=True), torch.ones(4)):
+    after_grad(x)
+x = torch.ones(2, 2)
+for value, offset in ((x, 1), (x.T, 1), (x, 2)):
+    after_strides(value, offset)

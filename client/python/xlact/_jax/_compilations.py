@@ -14,9 +14,9 @@ import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
-from .. import _sites
+from .. import _sites, _values
 from .._reporter import Reporter
-from .._signatures import Cause, Outcome
+from .._signatures import Outcome
 from . import _cache, _calls
 from ._annotations import NamedScopes, ProfilerScopes
 from ._calls import Call, Calls
@@ -84,12 +84,21 @@ def _module(stack: Stack) -> Any:
     return stack.innermost["computation" if "computation" in stack.innermost else "hlo"]
 
 
-def _error(span: _Span) -> str:
+def _error(span: _Span) -> BaseException | None:
     """A phase's end is announced from `__exit__`, while its exception is the one being handled."""
     error = sys.exc_info()[1]
-    if error is None or id(error) == span.handled_error_id:
+    return None if id(error) == span.handled_error_id else error
+
+
+def _words(error: BaseException | None) -> str:
+    """An exception is asked for its text only if that runs none of the user's code."""
+    if error is None:
         return ""
-    return f"{type(error).__name__}: {error}".removesuffix(": ")[:_ERROR_MAX_CHARACTERS]
+    kind = type(error)
+    is_known = kind.__module__.partition(".")[0] in ("builtins", "jax", "jaxlib")
+    is_plain = all(type(it) is str or type(it) is int for it in error.args)
+    text = str(error) if is_known and is_plain else ""
+    return f"{_values.type_name(kind)}: {text}".removesuffix(": ")[:_ERROR_MAX_CHARACTERS]
 
 
 class Compilations:
@@ -153,8 +162,8 @@ class Compilations:
         outer = self._thread.spans[-1]
         own_us = max(0, round((end_s - start_s) * 1e6) - span.reported_us)
         if phase == "backend":
-            self._report(span.subject or self._subject(fun_name), own_us, _error(span))
-        elif _error(span):
+            self._report(span.subject or self._subject(fun_name), own_us, _words(_error(span)))
+        elif _error(span) is not None:
             outer.take(name)
         elif phase == "trace":
             outer.keep(name, {phase: own_us})
@@ -239,6 +248,6 @@ class Compilations:
             annotation=subject.annotation,
             eager=subject.call.function.eager,
             used_persistent_cache=_cache.was_hit(),
-            cause=None if subject.is_known else Cause.UNKNOWN,
+            unknown="" if subject.is_known else "its arguments could not be read",
         )
         _cache.visit.begin()

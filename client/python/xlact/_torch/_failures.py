@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from .._signatures import Cause
-from ._inputs import is_array, is_constant, is_container
+from ._inputs import is_array, is_constant, is_container, is_withheld
 from ._messages import one_line
 from ._sources import Found, Scope
 
@@ -18,6 +18,9 @@ _ABOUT_NESTING = re.compile(r"len(__)?\(|contains(__)?\(|\.keys\(|^not [^(]*$| i
 
 # A test ends at a comment, a hint or a `repr` of the object, but not inside a compared string.
 _TEST = re.compile(r"""(?:== '[^'\n]*'|== "[^"\n]*"|(?!  # |, type=| \(HINT).)*""")
+
+_ENVIRONMENT = re.compile(r"\benvironb?\b")
+_VARIABLE = re.compile(r"""(?:_data\[|\.get\(|contains\w*\([^'"]*)b?['"](\w+)['"]""")
 
 _STRING = re.compile(r"""'[^']*'|"[^"]*\"""")
 
@@ -99,6 +102,8 @@ def _of_expression(test: str, subjects: list[Found]) -> Failure:
     if ".item()" in test and any(is_array(it.value) for it in subjects):
         return _about(subjects[0], Cause.GUARD, "a test of its contents")
     cause = _kind_of_test(_STRING.sub("''", test), [it.value for it in subjects])
+    if not all(is_array(it.value) for it in subjects if is_withheld(it.path)):
+        return _about(subjects[0], cause, "it is part of the result of a graph break")
     # A test that relates several inputs does not say which of them has changed.
     subject = subjects[0] if len(subjects) == 1 else None
     return _about(subject, cause, test if cause is Cause.GUARD else f"the guard was {test}")
@@ -114,6 +119,12 @@ def failures(reason: str, scope: Scope) -> list[Failure]:
         # Before BACKEND_MATCH had a name, it was what was left when no test failed.
         if (test or "BACKEND_MATCH").startswith(start):
             return [_of_setting(name)]
+    if test.startswith("Unexpected recompilation"):
+        return [Failure(Cause.UNKNOWN, "its guards pass, as when two threads compile it at once")]
+    if _ENVIRONMENT.search(_STRING.sub("''", test)) or "['environ']" in test:
+        variable = _VARIABLE.search(test)
+        path = f"os.environ[{variable[1]!r}]" if variable else "os.environ"
+        return [Failure(Cause.VALUE, "", path)]
 
     if match := _ABOUT_TENSOR.fullmatch(test):
         failure = _of_tensor(scope.find(match[1]), match[2])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import re
 import types
@@ -33,13 +34,18 @@ def plain_naming(code: types.CodeType) -> Naming:
     return Naming(Function(code.co_name, _sites.definition(code), _values.serial(code)))
 
 
-def _code_of(target: Any) -> tuple[types.CodeType, object] | None:
+def _code_of(target: Any, is_callee: bool) -> tuple[types.CodeType, object] | None:
     """What a call of `target` runs beneath any decorators, and the object that it is bound to."""
     owner = None
+    if type(target) is functools.partial:
+        target = target.func
     if issubclass(type(target), torch.nn.Module):
         owner, target = target, inspect.getattr_static(type(target), "forward")
     elif type(target) is types.MethodType:
         owner, target = target.__self__, target.__func__
+    elif is_callee:
+        call = inspect.getattr_static(type(target), "__call__", None)
+        owner, target = (target, call) if type(call) is types.FunctionType else (None, target)
     code = None
     for _ in range(_WRAPPERS_MAX):
         if type(target) is types.FunctionType:
@@ -58,16 +64,23 @@ def _wrapper_naming(wrapper: types.CodeType, variables: Mapping[str, Any]) -> Na
     """One wrapper's code serves many functions, such as all of PyTorch's own modules."""
     if ~wrapper.co_flags & _PASSES_ALL_ON or not _WRAPPER_NAME.search(wrapper.co_name):
         return None
-    called = {name: it for name in wrapper.co_freevars if (it := _code_of(variables.get(name)))}
+    held = {name: variables.get(name) for name in wrapper.co_freevars}
+    # Any object may be callable, so one counts only if the wrapper holds nothing else.
+    called = {name: it for name in held if (it := _code_of(held[name], len(held) == 1))}
+    if len(held) == 1 and type(builtin := next(iter(held.values()))) is types.BuiltinFunctionType:
+        plain = plain_naming(wrapper).function
+        return Naming(plain._replace(name=builtin.__name__))
     if len(called) != 1:
         return None
     variable, (code, owner) = called.popitem()
     args, kwargs = wrapper.co_varnames[wrapper.co_argcount + wrapper.co_kwonlyargcount :][:2]
     parameters = code.co_varnames[wrapper.co_argcount + (owner is not None) : code.co_argcount]
+    if type(target := held[variable]) is functools.partial:
+        parameters, target = parameters[len(target.args) :], None
     aliases = {f"{args}[{i}]": parameter for i, parameter in enumerate(parameters)}
     if owner is None:
         owner = variables.get("self")
-    elif owner is variables[variable]:
+    elif owner is target:
         aliases[variable] = "self"
 
     # After a graph break the function is compiled as a frame of its own too, which is no recompile.

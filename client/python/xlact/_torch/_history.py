@@ -44,6 +44,16 @@ class History:
     def get(self, compile_id: str) -> Compiled | None:
         return self._by_id.get(compile_id)
 
+    def failures_against(self, compile_id: str, function: Function) -> list[tuple[str, Failure]]:
+        """Why each later compilation could not use that one's code, with the later one's id."""
+        return [
+            (later_id, failure._replace(text=failure.text and f"for {later_id}, {failure.text}"))
+            for later_id, later in list(self._by_id.items())
+            if later.function == function
+            for earlier_id, failure in later.failed
+            if earlier_id == compile_id
+        ]
+
     def has_compiled(self, function: Function) -> bool:
         return function in self._functions
 

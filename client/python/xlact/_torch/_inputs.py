@@ -27,6 +27,7 @@ _PINNING_GUARDS = frozenset(
     )
 )
 _PINNED_SYMBOL = re.compile(r"(L\[[^ ()]*) == -?\d+")
+_WITHHELD = re.compile(r"\benvironb?\b|^___stack\d+\[")
 _SOURCES_MAX = 512
 _INPUTS_MAX = 128
 _MODULE_STATE_MAX = 16
@@ -34,8 +35,10 @@ _KEYS_MAX = 64
 
 
 def is_array(value: object) -> bool:
+    """Dynamo takes a NumPy scalar for a tensor too."""
     numpy = sys.modules.get("numpy")
-    return is_a(value, torch.Tensor) or bool(numpy and is_a(value, numpy.ndarray))
+    kinds = (numpy.ndarray, numpy.number, numpy.bool_) if numpy else ()
+    return is_a(value, torch.Tensor, *kinds)
 
 
 def is_container(value: object) -> bool:
@@ -44,7 +47,12 @@ def is_container(value: object) -> bool:
 
 def is_constant(value: object) -> bool:
     kinds = (int, float, complex, str, bytes, range, enum.Enum, torch.dtype, torch.device)
-    return value is None or is_a(value, *kinds)
+    return value is None or (is_a(value, *kinds) and not is_array(value))
+
+
+def is_withheld(path: str) -> bool:
+    """The environment; and what is in the result of a graph break, as `tolist()` makes one."""
+    return bool(_WITHHELD.search(path))
 
 
 def pinned_sources(guards: Iterable[Any]) -> list[str]:
@@ -74,6 +82,24 @@ def _array(path: str, value: Any) -> Argument:
         shape = [size if type(size) is int else -1 for size in sizes]
         dtype, device = tensor.dtype.__get__(value), tensor.device.__get__(value)
     return Argument(path, _word(dtype), shape, placement=str(device))
+
+
+def _traits(value: Any, shape: Iterable[int]) -> str:
+    """What else a tensor's guard tests, where it is not as usual."""
+    if not is_a(value, torch.Tensor):
+        return ""
+    tensor = torch._C.TensorBase
+    with torch._C.DisableTorchFunction():
+        is_dense = tensor.layout.__get__(value) is torch.strided and not tensor.is_nested.__get__(
+            value
+        )
+        traits = {
+            _values.type_name(type(value)): type(value) is not torch.Tensor,
+            "requires_grad": tensor.requires_grad.__get__(value),
+            # To ask this of symbolic sizes would add a guard.
+            "not contiguous": is_dense and -1 not in shape and not tensor.is_contiguous(value),
+        }
+    return " ".join(name for name, holds in traits.items() if holds)
 
 
 def _nesting(value: Any) -> str:
@@ -113,6 +139,12 @@ def inputs(
     for path, value, _ in (*_chosen(scope, sources), *filter(None, map(scope.seen.get, blamed))):
         if is_array(value):
             arguments[path] = _array(path, value)
+            # Of earlier compilations that are equally close, one that differs in these too is
+            # not the one to blame. A path in angle brackets counts only in such a tie.
+            if traits := _traits(value, arguments[path].shape):
+                structures[f"<{path}>"] = traits
+        elif is_withheld(path):
+            continue
         elif is_a(value, torch.dtype, torch.device):
             arguments[path] = Argument(path, value=_word(value))
         elif is_constant(value):

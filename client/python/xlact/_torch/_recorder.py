@@ -96,7 +96,7 @@ class Recorder:
 
     def _within_compilation(self, handler: _Handler) -> Callable[[Call], None]:
         def callback(call: Call) -> None:
-            if self._thread.open and not call.error:
+            if self._thread.open and call.error is None:
                 handler(self._thread.open[-1], call)
 
         return callback
@@ -184,7 +184,9 @@ class Recorder:
         """It is a function of its own, which compiles again for the same reasons as its forward."""
         if not (forward := self._history.get(compile_id)):
             return
-        failed = [(earlier + _BACKWARD, failure) for earlier, failure in forward.failed]
+        # In a stack of layers the backwards run in reverse, so a later forward's may come first.
+        others = [*forward.failed, *self._history.failures_against(compile_id, forward.function)]
+        failed = [(other + _BACKWARD, failure) for other, failure in others]
         compilation = _Compilation(
             forward.function._replace(name=forward.function.name + _BACKWARD),
             compile_id + _BACKWARD,
@@ -217,8 +219,14 @@ class Recorder:
     def _read_inputs(self, compilation: _Compilation) -> None:
         """A number that has just become symbolic has no guard, but is shown as what changed."""
         assert compilation.scope
-        blamed = [it.path for it in _newest(compilation.failed) if it.cause is Cause.VALUE]
-        arguments, structures = _inputs.inputs(compilation.scope, compilation.sources, blamed)
+        scope = compilation.scope
+        blamed = [
+            it.path
+            for it in _newest(compilation.failed)
+            if it.cause is Cause.VALUE
+            or (it.path in scope.seen and type(scope.seen[it.path].value) is int)
+        ]
+        arguments, structures = _inputs.inputs(scope, compilation.sources, blamed)
         compilation.signature = compilation.signature._replace(
             arguments=arguments, structures=structures
         )
@@ -230,7 +238,11 @@ class Recorder:
         signature = compilation.signature._replace(
             definition=function.definition, object=function.object, failed_guards=guards
         )
-        words = _messages.of_error(error) if error else ""
+        words = "" if error is None else _messages.of_error(error)
+        unknown = next((guard.text for guard in guards if guard.cause is Cause.UNKNOWN), "")
+        if not guards and history.has_compiled(function):
+            # Whatever else differs is a coincidence.
+            unknown = "no failed guard was seen, as after torch.compiler.reset()"
         self._reporter.compilation(
             function.name,
             time_us,
@@ -239,10 +251,9 @@ class Recorder:
             cluster_name=compilation.compile_id,
             site=compilation.site,
             used_persistent_cache=lookups.all_hit,
-            # With no guard to blame, as after a reset, whatever else differs is a coincidence.
-            cause=Cause.UNKNOWN if not guards and history.has_compiled(function) else None,
+            unknown=unknown,
         )
-        if not error:
+        if error is None:
             compiled = Compiled(function, compilation.site, signature, compilation.failed)
             history.add(compilation.compile_id, compiled)
 
