@@ -122,6 +122,9 @@ def test_a_job_notices_nothing(jax_jobs, daemon):
     assert [event["cause"] for event in hostile] == ["first", "value", "structure"]
     assert [event["changes"][0]["what"] for event in hostile[1:]] == ["option", "box"]
     assert b"1234.5" not in daemon.stored_bytes()
+    _, configured = daemon.events("--name", "configured")
+    assert "Options(...) -> Options(setting_19=1, password=#" in configured["detail"]
+    assert b"hunter2" not in daemon.stored_bytes()
     # It compiles after the job has cleared the listeners.
     for kind in ("compilation_start", "compilation"):
         assert len(daemon.events("--name", "logged", "--kind", kind)) == 1

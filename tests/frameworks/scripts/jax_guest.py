@@ -1,5 +1,7 @@
 """Prints all that a job could notice of a guest: its objects' use, its tracebacks, its tools."""
 
+import contextlib
+import dataclasses
 import gc
 import logging
 import pathlib
@@ -61,7 +63,33 @@ def hostile(box, option):
 jitted = jax.jit(hostile, static_argnums=1)
 for label, option in ((1, 1), (1, 2), (2, 2)):
     jitted(Box(np.full(4, 1234.5, "float32"), Hostile(label)), Hostile(option))
+
+
+class Refusal(Exception):
+    def __str__(self):
+        note("str")
+        return "refused"
+
+
+def refuse(v):
+    raise Refusal
+
+
+with contextlib.suppress(Refusal):
+    jax.jit(refuse)(x)
 print(sorted(uses))
+
+fields = [(f"setting_{i}", int, 0) for i in range(20)]
+password = "password", str, dataclasses.field(default="", repr=False)
+Options = dataclasses.make_dataclass("Options", [*fields, password], frozen=True)
+
+
+def configured(options):
+    return 0
+
+
+for options in (Options(), Options(setting_19=1, password="hunter2")):
+    jax.jit(configured, static_argnums=0)(options)
 
 
 def passing():

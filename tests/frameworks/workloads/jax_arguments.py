@@ -16,8 +16,14 @@
 # expect: {"name": "spread", "causes": ["first", "shape"], "detail": "rest[1]"}
 # expect: {"name": "drawn", "causes": ["first", "shape"], "detail": "key"}
 # expect: {"name": "from_numpy", "causes": ["first"]}
+# expect: {"name": "labelled", "causes": ["first", "dtype", "placement"], "detail": "x"}
+# expect: {"name": "counting", "causes": ["first", "value"], "detail": "scale"}
+# expect: {"name": "located", "causes": ["first", "value", "value", "value"], "detail": "where"}
+# expect: {"name": "optimized", "causes": ["first", "structure"], "detail": "state.update"}
 import dataclasses
+from decimal import Decimal
 from functools import partial
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -158,3 +164,60 @@ for key in (jax.random.PRNGKey(0), jax.random.key(0)):
     drawn(key)
 for value in (x, jax.device_put(x)):
     from_numpy(value)
+
+
+@dataclasses.dataclass(frozen=True)
+class Experiment:
+    depth: int
+    label: str = dataclasses.field(compare=False)
+
+
+class Counter:
+    calls = 0
+
+    def __eq__(self, other):
+        return self is other
+
+    def __hash__(self):
+        return 0
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass
+class Training:
+    weights: np.ndarray
+    apply: object = dataclasses.field(metadata={"static": True})
+    update: object = dataclasses.field(metadata={"static": True})
+
+
+@partial(jax.jit, static_argnums=1)
+def labelled(x, experiment):
+    return x
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def counting(counter, scale):
+    counter.calls += 1
+    return scale
+
+
+@partial(jax.jit, static_argnums=0)
+def located(where):
+    return 0
+
+
+@jax.jit
+def optimized(state):
+    return state.weights
+
+
+# What an object's equality ignores is never the cause.
+committed = jax.device_put(x, jax.devices()[0])
+for value, label in ((x, "a"), (ones(4, dtype="int8"), "b"), (committed, "c")):
+    labelled(value, Experiment(2, label))
+counter = Counter()
+for scale in (1, 2):
+    counting(counter, scale)
+    optimized(Training(x, ones, lambda v: v))
+for where in (Path("a"), Path("b"), Decimal(1), Decimal(2)):
+    located(where)

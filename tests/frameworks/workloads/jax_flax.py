@@ -2,6 +2,7 @@
 # expect: {"name": "predict", "causes": ["first", "shape", "structure"]}
 # expect: {"name": "apply", "causes": ["first", "shape", "first", "shape"], "detail": "args[0]"}
 # expect: {"name": "Lifted", "causes": ["first", "shape"]}
+# expect: {"name": "loss", "causes": ["first"]}
 import flax.linen as nn
 import jax
 import numpy as np
@@ -42,3 +43,10 @@ for x in batches:
     predict(dropout, x)
 dropout.eval()
 predict(dropout, batches[0])
+
+
+def loss(x):
+    return x.sum()
+
+
+jax.jit(nnx.grad(loss))(batches[0])

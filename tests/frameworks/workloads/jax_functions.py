@@ -16,11 +16,15 @@
 # expect: {"name": "halved", "causes": ["first", "shape"], "detail": "carry"}
 # expect: {"name": "chosen", "causes": ["first", "new_function"]}
 # expect: {"name": "filtered", "causes": ["first", "first", "shape", "shape"]}
+# expect: {"name": "doubled", "causes": ["first"]}
+# expect: {"name": "tripled", "causes": ["first"]}
+# expect: {"name": "checked", "causes": ["first"]}
 import functools
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import numpy as np
+from jax.experimental import checkify
 
 
 def ones(length):
@@ -171,3 +175,31 @@ with ThreadPoolExecutor(3) as pool:
 cleared(x)
 jax.clear_caches()
 cleared(x)
+
+
+def unmarked(function):
+    def wrapper(*args):
+        return function(*args)
+
+    return wrapper
+
+
+@jax.jit
+@unmarked
+def doubled(x):
+    return x * 2
+
+
+@jax.jit
+@unmarked
+def tripled(x):
+    return x * 3
+
+
+def checked(x):
+    return x + 1
+
+
+doubled(x)
+tripled(x)
+jax.jit(checkify.checkify(checked))(x)

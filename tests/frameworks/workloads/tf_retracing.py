@@ -25,6 +25,8 @@
 # expect: {"name": "nested", "causes": ["first", "shape"], "detail": "x"}
 # expect: {"name": "differentiated", "causes": ["first", "first", "first", "shape", "shape"], "detail": "x"}
 # expect: {"name": "steady", "causes": ["first"]}
+# expect: {"name": "doubled", "causes": ["first"]}
+# expect: {"name": "tripled", "causes": ["first"]}
 import collections
 
 import numpy as np
@@ -296,3 +298,26 @@ def steady(x, rate, variable):
 
 for step in range(12):
     steady(ones * step, tf.constant(0.1 * step), tf.Variable(1.0))
+
+
+def unmarked(function):
+    def wrapper(*args):
+        return function(*args)
+
+    return wrapper
+
+
+@tf.function(jit_compile=True)
+@unmarked
+def doubled(x):
+    return x * 2
+
+
+@tf.function(jit_compile=True)
+@unmarked
+def tripled(x):
+    return x * 3
+
+
+doubled(ones)
+tripled(ones)

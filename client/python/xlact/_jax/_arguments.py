@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._signatures import Argument
-from .._values import describe, shorten, type_name
+from .._values import dataclass_fields, describe, shorten, type_name
 from ._placements import is_sharding, spell
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
@@ -81,12 +81,37 @@ def _nesting(tree: Any) -> str:
     return f"{name}{'' if extra is None else f'[{describe(extra)}]'}({', '.join(children)})"
 
 
+def _static_fields(kind: type, extra: Any) -> dict[str, object]:
+    """By name, of a dataclass that marks them as JAX or Flax does; else none."""
+    names = [
+        name
+        for name, field in dataclass_fields(kind).items()
+        if field.metadata.get("static") is True or field.metadata.get("pytree_node") is False
+    ]
+    return dict(zip(names, extra)) if type(extra) is tuple and len(extra) == len(names) else {}
+
+
+def _is_none(tree: Any) -> bool:
+    return tree.node_data() is not None and tree.node_data()[0] is type(None)
+
+
+def nones(names: Parameters, tree: Any) -> list[Argument]:
+    """None is a container to JAX, but to the user it stands in an array's place."""
+    return static({name: None for name, child in _top_level(names, tree) if _is_none(child)})
+
+
 def structures(names: Parameters, tree: Any) -> dict[str, str]:
-    found = {
-        name: shorten(_nesting(child))
-        for name, child in _top_level(names, tree)
-        if child.node_data() is not None
-    }
+    found: dict[str, str] = {}
+    for name, child in _top_level(names, tree):
+        if child.node_data() is None or _is_none(child):
+            continue
+        # A train state's are too long to share a line, and a new optimizer among them is common.
+        if fields := _static_fields(*child.node_data()):
+            found.update((f"{name}.{field}", spell(value)) for field, value in fields.items())
+            children = ", ".join(map(_nesting, child.children()))
+            found[name] = shorten(f"{type_name(child.node_data()[0])}({children})")
+        else:
+            found[name] = shorten(_nesting(child))
     if names.keywords:  # JAX compiles f(x) and f(x=x) apart
         found["keyword arguments"] = shorten(", ".join(names.keywords))
     return found

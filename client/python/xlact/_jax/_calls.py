@@ -77,7 +77,8 @@ class _Callee(NamedTuple):
 
     def call(self, tree: Any, arrays: list[Argument]) -> Call:
         structures = _arguments.structures(self.parameters, tree)
-        return Call(self.function, [*arrays, *self.parameters.static], structures, self.settings)
+        values = [*self.parameters.static, *_arguments.nones(self.parameters, tree)]
+        return Call(self.function, [*arrays, *values], structures, self.settings)
 
 
 class _Origin:

@@ -39,6 +39,17 @@ def _lifted(layer: object) -> object:
     return variables.get("class_fn") or variables.get("fn")
 
 
+def _unmarked(layer: object) -> object:
+    """What a wrapper with no `__wrapped__` calls: a decorator of the user's, or checkify's."""
+    if type(layer) is not FunctionType:
+        return None
+    if is_jax_file(layer.__code__.co_filename):
+        return _free_variables(layer).get("f") if layer.__code__.co_name == "checked_fun" else None
+    if layer.__name__ == "grad_wrapper" and _FLAX in layer.__code__.co_filename:
+        return _free_variables(layer).get("f")
+    return _values.decorated(layer)
+
+
 def _layers(layer: Any) -> Iterator[Any]:
     """The callable, then what each layer calls."""
     for _ in range(_LAYERS_MAX):
@@ -52,6 +63,8 @@ def _layers(layer: Any) -> Iterator[Any]:
             layer = wrapped
         elif (method := _lifted(layer)) is not None:
             layer = method
+        elif (inner := _unmarked(layer)) is not None:
+            layer = inner
         elif type(call := getattr_static(kind, "__call__", None)) is FunctionType:
             layer = call
         else:
@@ -71,10 +84,14 @@ def _name(given: object) -> str:
     for layer in _layers(given):
         if type(method := _lifted(layer)) is FunctionType:
             return method.__qualname__.rpartition("<locals>.")[2].removesuffix(".__call__")
+    # The layers around such a wrapper have taken its name too.
+    wrappers = {it.__code__.co_name for it in _python_functions(given) if _unmarked(it) is not None}
     for layer in _layers(given):
         kind = type(layer)
         name = layer.__name__ if kind is FunctionType else getattr_static(layer, "__name__", None)
         if type(name) is str and name.startswith("<unnamed"):  # JAX's wrapper of a callable object
+            continue
+        if type(name) is str and name in wrappers:
             continue
         if type(name) is str:
             return name
@@ -96,14 +113,17 @@ def _transformations(wrappers: list[FunctionType]) -> Iterator[str]:
     """JAX's wrapper for `grad` is `grad.<locals>.grad_f`, inside one that filters tracebacks."""
     for wrapper in wrappers:
         code = wrapper.__code__
-        if not is_jax_file(code.co_filename):
+        if code.co_name == "grad_wrapper" and _FLAX in code.co_filename:
+            yield "grad"
+        if not is_jax_file(code.co_filename) or code.co_name == "checked_fun":
             continue
         if code.co_filename.endswith("traceback_util.py"):
             filtered = _free_variables(wrapper).get("fun")
             if type(filtered) is not FunctionType or not is_jax_file(filtered.__code__.co_filename):
                 continue
             code = filtered.__code__
-        yield getattr(code, "co_qualname", code.co_name).partition(".")[0].lstrip("_")
+        name = getattr(code, "co_qualname", code.co_name).partition(".")[0].lstrip("_")
+        yield "named_call" if name == "ExtendNameStackContextManager" else name
 
 
 _live_methods: weakref.WeakValueDictionary[tuple[int, int], MethodType]

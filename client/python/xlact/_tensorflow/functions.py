@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from .. import _sites, _values
 
 _LAYERS_MAX = 16
+_FRAMEWORKS = ("tensorflow", "keras", "tf_keras")
 _NAMELESS = "function"  # TensorFlow's name for a partial, a layer or any other callable object
 
 
@@ -17,6 +18,15 @@ class Identity(NamedTuple):
     name: str
     definition: str
     is_tensorflows: bool  # and so not for the user to mend
+
+
+def _package(function: types.FunctionType) -> str:
+    return str(function.__globals__.get("__name__")).partition(".")[0]
+
+
+def _users_decorated(function: Any) -> types.FunctionType | None:
+    inner = _values.decorated(function)
+    return inner if inner and _package(function) not in _FRAMEWORKS else None
 
 
 def _unwrapped(function: Any) -> Any:
@@ -30,6 +40,8 @@ def _unwrapped(function: Any) -> Any:
             function = decorator.decorated_target
         elif type(function) is types.FunctionType and "__wrapped__" in vars(function):
             function = vars(function)["__wrapped__"]
+        elif inner := _users_decorated(function):
+            function = inner
         else:
             break
     return function
@@ -65,8 +77,10 @@ def identify(target: Any, name: str, site: str) -> Identity:
     if name == _NAMELESS:
         inner = _unwrapped(target)
         name = function.__name__ if inner is function else _values.type_name(type(inner))
+    elif _users_decorated(target) and name == target.__code__.co_name:
+        name = function.__name__
     definition = _sites.definition(function.__code__)
-    package = str(function.__globals__.get("__name__")).partition(".")[0]
-    if site and package in ("tensorflow", "keras", "tf_keras"):
+    package = _package(function)
+    if site and package in _FRAMEWORKS:
         definition = f"{site} ({_purpose(function)})"
     return Identity(name, definition, package == "tensorflow")
