@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import types
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .. import _sites, _values
@@ -29,9 +30,10 @@ def _users_decorated(function: Any) -> types.FunctionType | None:
     return inner if inner and _package(function) not in _FRAMEWORKS else None
 
 
-def _unwrapped(function: Any) -> Any:
-    """Past decorators, partials and bound methods."""
+def _layers(function: Any) -> Iterator[Any]:
+    """The callable, then what is inside each decorator, partial and bound method."""
     for _ in range(_LAYERS_MAX):
+        yield function
         if type(function) is functools.partial:
             function = function.func
         elif type(function) is types.MethodType:
@@ -44,7 +46,10 @@ def _unwrapped(function: Any) -> Any:
             function = inner
         else:
             break
-    return function
+
+
+def _unwrapped(function: Any) -> Any:
+    return list(_layers(function))[-1]
 
 
 def _function_of(target: Any) -> types.FunctionType | None:
@@ -77,7 +82,7 @@ def identify(target: Any, name: str, site: str) -> Identity:
     if name == _NAMELESS:
         inner = _unwrapped(target)
         name = function.__name__ if inner is function else _values.type_name(type(inner))
-    elif _users_decorated(target) and name == target.__code__.co_name:
+    elif any(_users_decorated(it) and name == it.__code__.co_name for it in _layers(target)):
         name = function.__name__
     definition = _sites.definition(function.__code__)
     package = _package(function)
