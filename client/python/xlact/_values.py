@@ -27,6 +27,8 @@ _TAKES_VARARGS = 0x04  # inspect.CO_VARARGS
 
 # Their fields are out of reach, or fill with use, and their `repr` runs nothing of the user's.
 _SELF_DESCRIBING = (
+    ("datetime", "date"),
+    ("datetime", "timedelta"),
     ("decimal", "Decimal"),
     ("fractions", "Fraction"),
     ("pathlib", "PosixPath"),

@@ -18,9 +18,10 @@
 # expect: {"name": "from_numpy", "causes": ["first"]}
 # expect: {"name": "labelled", "causes": ["first", "dtype", "placement"], "detail": "x"}
 # expect: {"name": "counting", "causes": ["first", "value"], "detail": "scale"}
-# expect: {"name": "located", "causes": ["first", "value", "value", "value"], "detail": "where"}
+# expect: {"name": "located", "causes": ["first", "value", "value", "value", "value", "value"], "detail": "where"}
 # expect: {"name": "optimized", "causes": ["first", "structure"], "detail": "state.update"}
 import dataclasses
+from datetime import timedelta
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -219,5 +220,5 @@ counter = Counter()
 for scale in (1, 2):
     counting(counter, scale)
     optimized(Training(x, ones, lambda v: v))
-for where in (Path("a"), Path("b"), Decimal(1), Decimal(2)):
+for where in (Path("a"), Path("b"), Decimal(1), Decimal(2), timedelta(1), timedelta(2)):
     located(where)

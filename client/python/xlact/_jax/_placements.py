@@ -26,7 +26,7 @@ def _sharding(sharding: Any) -> str:
     if hasattr(sharding, "spec"):
         words = f"P({', '.join(map(describe, sharding.spec))}) on {_mesh(sharding.mesh)}"
     elif len(sharding.device_set) == 1:
-        words = f"committed to {_device(*sharding.device_set)}"
+        words = f"{_device(*sharding.device_set)} (committed)"
     else:
         return str(sharding)
     memory = sharding.memory_kind
