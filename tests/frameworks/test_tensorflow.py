@@ -61,6 +61,7 @@ def without_chance(stderr):
     return re.sub(varying, "", stderr, flags=re.MULTILINE)
 
 
+@pytest.mark.unsanitized
 def test_the_jobs_output_and_status_are_its_own_with_the_daemon_present_or_absent(jobs, daemon):
     def outcome(run, **variables):
         done = run(HERE / "scripts/tf_noisy.py", status=1, **variables)
