@@ -65,10 +65,11 @@ static inline uint8_t *frame_seal(uint8_t *frame, uint8_t *end)
     return end;
 }
 
-static inline uint8_t *frame_put_time(uint8_t *out, int64_t time_ns)
+/* A fixed64. `field` is below 16. */
+static inline uint8_t *frame_put_fixed(uint8_t *out, unsigned field, uint64_t number)
 {
-    uint64_t value = htole64((uint64_t)time_ns);
-    *out = FRAME_TIME << 3 | PROTOBUF_C_WIRE_TYPE_64BIT;
+    uint64_t value = htole64(number);
+    *out = (uint8_t)(field << 3 | PROTOBUF_C_WIRE_TYPE_64BIT);
     return mempcpy(out + 1, &value, sizeof value);
 }
 

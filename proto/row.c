@@ -7,7 +7,13 @@
 
 enum {
     REPLY_ROW = WIRE__REPLY__BODY_ROW,
+    ROW_PRESENT = 1,
+    ROW_NUMBER_COLUMNS = 2,
+    ROW_NUMBERS = 3,
+    ROW_TEXT_COLUMNS = 4,
     ROW_TEXTS = 5,
+    ROW_COUNT = 6,
+    ROW_COMPILE_TIME = 7,
     NUMBERS_BYTES = 96 + 10 * N_FIELDS,
 };
 
@@ -19,25 +25,34 @@ size_t row_bound(const struct row *row)
     return size;
 }
 
+static uint8_t *put_signed(uint8_t *out, int64_t number)
+{
+    return frame_put_varint(out, (uint64_t)number << 1 ^ (uint64_t)(number >> 63));
+}
+
+/* Packed by hand, since protobuf-c would take a fifth of the daemon's time in a long answer. */
 uint8_t *row_put(uint8_t *out, const struct row *row)
 {
     const struct event_view *event = row->event;
-    int64_t numbers[N_FIELDS];
-    Wire__Row head = WIRE__ROW__INIT;
-    head.present = event->present;
-    head.number_columns = event->present & row->fresh & ~field_sets.text;
-    head.text_columns = event->present & row->fresh & field_sets.text;
-    head.numbers = numbers;
-    FOR_EACH_FIELD(id, head.number_columns)
-        numbers[head.n_numbers++] = event->values[id].number;
-    head.count = row->tally.count;
-    head.compile_time_us = row->tally.compile_time_us;
+    field_set number_columns = event->present & row->fresh & ~field_sets.text;
+    field_set text_columns = event->present & row->fresh & field_sets.text;
 
     uint8_t *content = frame_open(out + FRAME_HEADER_BYTES, REPLY_ROW);
-    uint8_t *texts = frame_open(frame_put_fields(content, &head.base), ROW_TEXTS), *end = texts;
-    FOR_EACH_FIELD(id, head.text_columns)
+    uint8_t *end = frame_put_fixed(content, ROW_PRESENT, event->present);
+    end = frame_put_fixed(end, ROW_NUMBER_COLUMNS, number_columns);
+    uint8_t *list = end = frame_open(end, ROW_NUMBERS);
+    FOR_EACH_FIELD(id, number_columns)
+        end = put_signed(end, event->values[id].number);
+    end = frame_put_fixed(frame_close(list, end), ROW_TEXT_COLUMNS, text_columns);
+    list = end = frame_open(end, ROW_TEXTS);
+    FOR_EACH_FIELD(id, text_columns)
         end = mempcpy(end, event->values[id].text, event->values[id].length + 1);
-    return frame_seal(out, frame_close(content, frame_close(texts, end)));
+    end = frame_put_number(frame_close(list, end), ROW_COUNT, row->tally.count);
+    if (row->tally.compile_time_us) {
+        *end = ROW_COMPILE_TIME << 3 | PROTOBUF_C_WIRE_TYPE_VARINT;
+        end = put_signed(end + 1, row->tally.compile_time_us);
+    }
+    return frame_seal(out, frame_close(content, end));
 }
 
 void row_reader_start(struct row_reader *reader, const Wire__Columns *columns)

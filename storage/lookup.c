@@ -17,12 +17,10 @@ enum {
 
 static struct entry *find(struct lookup *lookup, enum field_home home, int64_t id)
 {
-    struct entry *entry = lookup->latest[home];
-    if (!entry || entry->id != id) {
-        HASH_FIND(hh, lookup->tables[home], &id, sizeof id, entry);
-        lookup->latest[home] = entry;
-    }
-    return entry;
+    struct entry **recent = &lookup->recent[home][(uint64_t)id % LOOKUP_RECENT];
+    if (!*recent || (*recent)->id != id)
+        HASH_FIND(hh, lookup->tables[home], &id, sizeof id, *recent);
+    return *recent;
 }
 
 static void read_fields(struct lookup *lookup, sqlite3_stmt *row, field_set set,
@@ -147,7 +145,9 @@ enum verdict lookup_judge(struct lookup *lookup, struct entry *entry)
 
 void lookup_forget(struct lookup *lookup, enum field_home home)
 {
+    if (!lookup->tables[home])
+        return;
     HASH_FREE_ALL(lookup->tables[home]);
-    lookup->latest[home] = NULL;
+    memset(lookup->recent[home], 0, sizeof lookup->recent[home]);
     lookup->size_bytes[home] = 0;
 }

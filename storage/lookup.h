@@ -26,13 +26,18 @@ struct entry {
     uint8_t fragment[];
 };
 
+enum {
+    LOOKUP_RECENT = 512,
+};
+
 struct lookup {
     struct store *store;
     struct viewer viewer;
     struct filter filter;
     struct run run;   /* no restriction while its id is empty */
     bool run_awaited; /* it has not started, so its name matches too, and any user */
-    struct entry *tables[HOME_EVENT], *latest[HOME_EVENT];
+    struct entry *tables[HOME_EVENT];
+    struct entry *recent[HOME_EVENT][LOOKUP_RECENT]; /* by id, ahead of the tables */
     size_t size_bytes[HOME_EVENT];
 };
 

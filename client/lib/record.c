@@ -236,7 +236,8 @@ static uint8_t *pack_details(uint8_t *out, const struct record *record)
 
 uint8_t *record_pack(const struct record *record, uint8_t *frame)
 {
-    uint8_t *out = frame_put_time(frame + FRAME_HEADER_BYTES, record->time_ns);
+    uint8_t *out =
+        frame_put_fixed(frame + FRAME_HEADER_BYTES, FRAME_TIME, (uint64_t)record->time_ns);
     out = pack_details(out, record);
     if (record->kind == RECORD_COMPILATION)
         out = pack_compilation(out, record);
