@@ -55,7 +55,10 @@ static const struct {
 
     {"structure", "jax", "Pass each argument in the same way every time: by place, or by name.",
      "`keyword arguments`"},
-    {"structure", NULL, "A static field holds a new object, such as an optimizer or a function. Make that once, and keep it.", " at 0x"},
+    {"structure", NULL,
+     "A static field holds a new object, such as an optimizer or a function. Make that once, and "
+     "keep it.",
+     " at 0x"},
     {"structure", NULL,
      "Pass the same containers, with the same keys and lengths, on every call: stack a list into "
      "one array, and give a filler in place of None or a missing key."},
