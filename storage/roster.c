@@ -21,13 +21,8 @@ struct id_range roster_ids(struct lookup *lookup)
     struct db *db = &lookup->store->db;
     if (!*lookup->run.id.text)
         return (struct id_range){1, db_value(db, "SELECT max(id) FROM process")};
-
-    sqlite3_stmt *row = db_select(
-        db, "SELECT min(id), max(id) FROM process WHERE uid = ? AND run = ?", lookup->run.uid);
-    if (row)
-        sqlite3_bind_text(row, 2, lookup->run.id.text, -1, SQLITE_STATIC);
-    return db_next(db, row) ? (struct id_range){db_number(row, 0), db_number(row, 1)}
-                            : (struct id_range){1, 0};
+    return survey_ids_of_run(lookup,
+                             "SELECT min(id), max(id) FROM process WHERE uid = ? AND run = ?");
 }
 
 sqlite3_stmt *roster_select(struct lookup *lookup, struct id_range ids, bool backward)

@@ -12,17 +12,21 @@ struct id_range survey_block_of(struct db *db, int64_t id)
                              next ? next - 1 : INT64_MAX};
 }
 
-struct id_range survey_run(struct lookup *lookup)
+struct id_range survey_ids_of_run(struct lookup *lookup, const char *sql)
 {
     struct db *db = &lookup->store->db;
-    sqlite3_stmt *row = db_select(db,
-                                  "SELECT min(block), max(last_id) FROM process p"
-                                  " CROSS JOIN part ON process = p.id WHERE p.uid = ? AND run = ?",
-                                  lookup->run.uid);
+    sqlite3_stmt *row = db_select(db, sql, lookup->run.uid);
     if (row)
         sqlite3_bind_text(row, 2, lookup->run.id.text, -1, SQLITE_STATIC);
     return db_next(db, row) ? (struct id_range){db_number(row, 0), db_number(row, 1)}
                             : (struct id_range){1, 0};
+}
+
+struct id_range survey_run(struct lookup *lookup)
+{
+    return survey_ids_of_run(lookup,
+                             "SELECT min(block), max(last_id) FROM process p"
+                             " CROSS JOIN part ON process = p.id WHERE p.uid = ? AND run = ?");
 }
 
 /* SURVEY_SUMMARIES here says that the times of all the wanted parts are wanted. */

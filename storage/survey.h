@@ -8,6 +8,9 @@ struct id_range {
     int64_t low, high;
 };
 
+/* The two ids that `sql` selects, given the uid and the id of the lookup's run. */
+struct id_range survey_ids_of_run(struct lookup *lookup, const char *sql);
+
 /* The ids between which the events of the lookup's run all lie, for now. */
 struct id_range survey_run(struct lookup *lookup);
 

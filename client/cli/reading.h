@@ -43,6 +43,12 @@ int reading_parse(struct reading *reading, const struct usage *usage, int argc, 
 /* Has it read the last run, unless its filters say which processes or which time. */
 void reading_default_to_last_run(struct reading *reading);
 
+/* How many -n asks for, or else `usual`. */
+static inline size_t reading_lines(const struct reading *reading, int64_t usual)
+{
+    return (size_t)(reading->lines == LINES_UNSET ? usual : reading->lines);
+}
+
 void reading_open_output(struct reading *reading);
 
 /* A job that has just ended may have events, or its own end, still on their way to the store. */

@@ -64,11 +64,6 @@ static const struct column pass_columns[] = {
     {0},
 };
 
-static size_t limit(const struct reading *reading, size_t usual)
-{
-    return reading->lines == LINES_UNSET ? usual : (size_t)reading->lines;
-}
-
 static void print_lines(const struct reading *reading, const char *indent, const json_t *lines)
 {
     for (size_t i = 0; i < json_array_size(lines); i++)
@@ -77,7 +72,7 @@ static void print_lines(const struct reading *reading, const char *indent, const
 
 static void print_findings(const struct reading *reading, const json_t *findings)
 {
-    size_t count = MIN(json_array_size(findings), limit(reading, USUAL_FINDINGS));
+    size_t count = MIN(json_array_size(findings), reading_lines(reading, USUAL_FINDINGS));
     for (size_t i = 0; i < count; i++) {
         const json_t *finding = json_array_get(findings, i);
         int64_t cost_us = table_number(finding, "cost_us");
@@ -111,13 +106,12 @@ static void print_functions(const struct reading *reading, json_t *functions)
     table_print(reading, function_columns, sorted, USUAL_LINES);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): the tree's depth is limited
 static void list_scopes(const struct reading *reading, const json_t *node, int depth, json_t *rows)
 {
     size_t i, listed = 0;
     json_t *child;
     json_array_foreach(json_object_get(node, "children"), i, child) {
-        if (!json_object_get(child, "scope") || listed++ >= limit(reading, USUAL_BRANCHES))
+        if (!json_object_get(child, "scope") || listed++ >= reading_lines(reading, USUAL_BRANCHES))
             continue;
         json_t *row = json_copy(child);
         json_object_set_new(row, "label",

@@ -85,9 +85,7 @@ static int count_compilations(struct reading *reading, struct run_facts *facts, 
 
 static void add_cells(json_t *run)
 {
-    struct timestamp timestamp = {0};
-    const char *start = timestamp_local(&timestamp, table_number(run, "started_us"));
-    json_object_set_new(run, "local_start", table_format("%.*s", (int)strcspn(start, "."), start));
+    json_object_set_new(run, "local_start", json_string(run_facts_say_start(run).text));
 
     char buffer[64];
     struct words end = WORDS_IN(buffer);

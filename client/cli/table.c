@@ -295,8 +295,7 @@ static void write_line(FILE *out, const struct column *columns, const size_t *wi
 
 static size_t rows_shown(const struct reading *reading, const json_t *rows, int64_t usual_lines)
 {
-    int64_t lines = reading->lines == LINES_UNSET ? usual_lines : reading->lines;
-    return MIN(json_array_size(rows), (uint64_t)lines);
+    return MIN(json_array_size(rows), reading_lines(reading, usual_lines));
 }
 
 static const json_t *row_at(const struct reading *reading, const json_t *rows, size_t i)

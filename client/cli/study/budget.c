@@ -103,9 +103,7 @@ int budget_set_warm_up(struct budget *budget, const char *text, struct error *er
 static json_t *breach(json_t *breaches, const char *rule, const json_t *about, json_t *text)
 {
     json_t *row = json_pack("{ssso}", "rule", rule, "text", text);
-    json_object_set(row, "name", json_object_get(about, "name"));
-    json_object_set(row, "site",
-                    json_object_get(about, "site") ?: json_object_get(about, "definition"));
+    functions_point_at(row, about);
     json_array_append_new(breaches, row);
     return row;
 }

@@ -224,9 +224,7 @@ static void compare_function(json_t *changes, const json_t *before, const json_t
                      say_count(old_count).text, say_count(new_count).text, plural(new_count),
                      say_duration(old_us).text, say_duration(new_us).text, counts);
     json_t *change = add(changes, "function", TAKE(old), TAKE(new), text);
-    json_object_set(change, "name", json_object_get(function, "name"));
-    json_object_set(change, "site",
-                    json_object_get(function, "site") ?: json_object_get(function, "definition"));
+    functions_point_at(change, function);
     json_object_set(change, "evidence",
                     json_object_get(json_array_get(json_object_get(after, "causes"), 0), "text"));
     table_add(change, "difference_us", llabs(new_us - old_us));

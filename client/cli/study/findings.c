@@ -21,9 +21,7 @@ static json_t *add(json_t *findings, const char *kind, const json_t *about, int6
 {
     json_t *finding =
         json_pack("{sssIso}", "kind", kind, "cost_us", (json_int_t)cost_us, "text", text);
-    json_object_set(finding, "name", json_object_get(about, "name"));
-    json_object_set(finding, "site",
-                    json_object_get(about, "site") ?: json_object_get(about, "definition"));
+    functions_point_at(finding, about);
     json_array_append_new(findings, finding);
     return finding;
 }
@@ -182,10 +180,12 @@ static int64_t avoidable_us(const json_t *study)
         double cost_us = is_trouble(finding) ? (double)table_number(finding, "cost_us") : 0;
         if (strcmp(kind, "remark") == 0 || strcmp(kind, "in_progress") == 0)
             apart_us = MAX(apart_us, cost_us);
+        else if (strcmp(kind, "recompilation") == 0)
+            again_us += cost_us;
+        else if (strcmp(kind, "cache_miss") == 0)
+            missed_us += cost_us;
         else
-            *(strcmp(kind, "recompilation") == 0 ? &again_us
-              : strcmp(kind, "cache_miss") == 0  ? &missed_us
-                                                 : &other_us) += cost_us;
+            other_us += cost_us;
     }
     const json_t *run = json_object_get(study, "run");
     double all_us = (double)MAX(table_number(run, "compile_time_us"), 1);

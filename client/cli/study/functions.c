@@ -177,6 +177,13 @@ json_t *functions_label(const json_t *about)
     return table_format("%s%s (%s)", name, part ?: "", site);
 }
 
+void functions_point_at(json_t *row, const json_t *about)
+{
+    json_object_set(row, "name", json_object_get(about, "name"));
+    json_object_set(row, "site",
+                    json_object_get(about, "site") ?: json_object_get(about, "definition"));
+}
+
 static json_t *summarize(const struct function *function)
 {
     AUTO(json_decref) json_t *label = functions_label(function->row);

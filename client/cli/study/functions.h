@@ -26,3 +26,6 @@ int functions_finish(struct functions *functions, struct reading *reading, const
 
 /* "attend (train.py:41)", in a new string, for any row that has a name and a place. */
 json_t *functions_label(const json_t *about);
+
+/* Gives `row` that name, and that place as its `site`. `about` may be NULL. */
+void functions_point_at(json_t *row, const json_t *about);

@@ -213,6 +213,15 @@ json_t *run_facts_sum(const json_t *runs)
     return sum;
 }
 
+struct phrase run_facts_say_start(const json_t *run)
+{
+    struct timestamp timestamp = {0};
+    const char *start = timestamp_local(&timestamp, table_number(run, "started_us"));
+    struct phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.*s", (int)strcspn(start, "."), start);
+    return phrase;
+}
+
 json_t *run_facts_title(const json_t *run)
 {
     char buffer[SENTENCE_MAX_BYTES];
@@ -230,9 +239,7 @@ json_t *run_facts_title(const json_t *run)
     if (*table_text(run, "run_name"))
         words_add(&words, " (%s)", table_text(run, "run_name"));
 
-    struct timestamp timestamp = {0};
-    const char *start = timestamp_local(&timestamp, table_number(run, "started_us"));
-    words_add(&words, ", started %.*s", (int)strcspn(start, "."), start);
+    words_add(&words, ", started %s", run_facts_say_start(run).text);
     if (strcmp(table_text(run, "state"), "running") == 0)
         words_add(&words, ", still running");
     else if (json_object_get(run, "exit_status"))

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/units.h"
 #include "client/cli/study/spans.h"
 #include "client/cli/table.h"
 
@@ -33,6 +34,9 @@ void run_facts_finish(struct run_facts *facts, const Wire__Query *query);
 
 /* A new row for all of these, with how many `runs` they are. The first speaks for them. */
 json_t *run_facts_sum(const json_t *runs);
+
+/* "Jan 02 14:00:05", in local time. */
+struct phrase run_facts_say_start(const json_t *run);
 
 /* A new sentence that says which run such a sum is. */
 json_t *run_facts_title(const json_t *run);
