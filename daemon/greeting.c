@@ -21,12 +21,12 @@ static bool is_visible(struct viewer viewer, const struct user *user)
     return viewer.sees_all || user->uid == viewer.uid;
 }
 
-static int answer_status(struct connection *connection, const Wire__StatusRequest *request)
+static int answer_status(struct connection *connection)
 {
     struct server *server = connection->server;
     Wire__Status status = WIRE__STATUS__INIT;
     struct error error;
-    int r = catalog_status(&server->keeper.store, connection->viewer, request, &status, &error);
+    int r = catalog_status(&server->keeper.store, connection->viewer, &status, &error);
     status.problem =
         r < 0 && keeper_is_well(&server->keeper) ? error.text : server->keeper.problem.text;
     status.version = XLACT_VERSION;
@@ -80,7 +80,7 @@ static int take_role(struct connection *connection, const Wire__Hello *hello, st
 
     /* It is answered on the spot, and is most needed by a user who is at a limit. */
     if (hello->role_case == WIRE__HELLO__ROLE_STATUS)
-        return answer_status(connection, hello->status);
+        return answer_status(connection);
     int r = charge(connection, hello->role_case == WIRE__HELLO__ROLE_PRODUCER, error);
     if (r < 0)
         return r;

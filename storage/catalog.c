@@ -63,8 +63,8 @@ int catalog_find_run(struct store *store, struct viewer viewer, const char *text
                 text);
 }
 
-int catalog_status(struct store *store, struct viewer viewer, const Wire__StatusRequest *request,
-                   Wire__Status *status, struct error *error)
+int catalog_status(struct store *store, struct viewer viewer, Wire__Status *status,
+                   struct error *error)
 {
     struct db *db = &store->db;
     status->store = store->path.text;
@@ -85,13 +85,6 @@ int catalog_status(struct store *store, struct viewer viewer, const Wire__Status
         status->evicted = db_number(row, 2);
         status->processes = db_number(row, 3);
         status->incomplete = db_number(row, 4);
-    }
-    const char *in_run = "SELECT count(*), sum(state = 2) FROM process"
-                         " WHERE uid = ?1 AND run = ?3 AND started_us >= ?4";
-    row = request && *request->run ? select_with_text(db, in_run, viewer, request->run) : NULL;
-    if (row && sqlite3_bind_int64(row, 4, request->since_us) == SQLITE_OK && db_next(db, row)) {
-        status->processes = db_number(row, 0);
-        status->incomplete = db_number(row, 1);
     }
     return store_end(store, "read", error);
 }

@@ -19,7 +19,6 @@ struct run {
 int catalog_find_run(struct store *store, struct viewer viewer, const char *text, struct run *run,
                      struct error *error);
 
-/* Fills in what the store knows. A request's `run` narrows the counts of processes; it may be NULL.
- */
-int catalog_status(struct store *store, struct viewer viewer, const Wire__StatusRequest *request,
-                   Wire__Status *status, struct error *error);
+/* Fills in what the store knows. */
+int catalog_status(struct store *store, struct viewer viewer, Wire__Status *status,
+                   struct error *error);

@@ -112,7 +112,7 @@ static bool check_daemon(struct doctor *doctor)
     struct remote *remote = &doctor->reading.remote;
     const Wire__Status *status;
     struct error error;
-    if ((delivery_make(remote, &error) ?: remote_status(remote, NULL, &status, &error)) != 0) {
+    if ((delivery_make(remote, &error) ?: remote_status(remote, &status, &error)) != 0) {
         note(doctor, FAULT, "daemon", "%s", error.text);
         return false;
     }

@@ -227,13 +227,11 @@ int remote_sync(struct remote *remote, struct error *error)
     return remote_ask(remote, &hello, error) ?: remote_finish(remote, error);
 }
 
-int remote_status(struct remote *remote, Wire__StatusRequest *request, const Wire__Status **status,
-                  struct error *error)
+int remote_status(struct remote *remote, const Wire__Status **status, struct error *error)
 {
-    Wire__StatusRequest plain = WIRE__STATUS_REQUEST__INIT;
     Wire__Hello hello = WIRE__HELLO__INIT;
     hello.role_case = WIRE__HELLO__ROLE_STATUS;
-    hello.status = request ?: &plain;
+    hello.status = (Wire__Empty *)&frame_empty;
 
     int r = remote_ask(remote, &hello, error);
     if (r < 0)

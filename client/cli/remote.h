@@ -56,6 +56,5 @@ int remote_finish(struct remote *remote, struct error *error);
 /* Returns when the daemon has committed all that it had received. */
 int remote_sync(struct remote *remote, struct error *error);
 
-/* The status holds until the remote's next use. `request` may be NULL. */
-int remote_status(struct remote *remote, Wire__StatusRequest *request, const Wire__Status **status,
-                  struct error *error);
+/* The status holds until the remote's next use. */
+int remote_status(struct remote *remote, const Wire__Status **status, struct error *error);

@@ -124,7 +124,7 @@ static int inquire_of_file(const struct inquiry *inquiry, struct error *error)
     struct store store;
     Wire__Status status = WIRE__STATUS__INIT;
     int r = store_open_readonly(&store, inquiry->db_paths[inquiry->n_printed], error)
-                ?: catalog_status(&store, (struct viewer){.sees_all = true}, NULL, &status, error);
+                ?: catalog_status(&store, (struct viewer){.sees_all = true}, &status, error);
     if (r == 0)
         print_status(&status, inquiry);
     store_close(&store);
@@ -144,8 +144,8 @@ int command_status(int argc, char **argv)
         return exit_status(failed, &error);
 
     const Wire__Status *status = NULL;
-    int r = delivery_make(&inquiry.remote, &error)
-                ?: remote_status(&inquiry.remote, NULL, &status, &error);
+    int r =
+        delivery_make(&inquiry.remote, &error) ?: remote_status(&inquiry.remote, &status, &error);
     if (r == 0)
         print_status(status, &inquiry);
     bool sick = r == 0 && *status->problem;

@@ -44,7 +44,7 @@ static int clean(struct cleaning *cleaning, struct error *error)
 {
     struct remote *remote = &cleaning->remote;
     const Wire__Status *status;
-    int r = delivery_make(remote, error) ?: remote_status(remote, NULL, &status, error);
+    int r = delivery_make(remote, error) ?: remote_status(remote, &status, error);
     if (r != 0)
         return r;
     int64_t size_before = status->size_bytes, evicted_before = status->evicted;
@@ -53,7 +53,7 @@ static int clean(struct cleaning *cleaning, struct error *error)
     hello.role_case = WIRE__HELLO__ROLE_VACUUM;
     hello.vacuum = &cleaning->request;
     r = remote_ask(remote, &hello, error) ?: remote_finish(remote, error)
-            ?: remote_status(remote, NULL, &status, error);
+            ?: remote_status(remote, &status, error);
     if (r < 0)
         return r;
     int64_t removed = status->evicted - evicted_before;
