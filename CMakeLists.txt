@@ -46,6 +46,7 @@ add_subdirectory(client/cli)
 add_subdirectory(client/tensorflow)
 add_subdirectory(client/python)
 add_subdirectory(systemd)
+add_subdirectory(manual)
 
 if(XLACT_TESTS)
     add_subdirectory(tests)

@@ -21,6 +21,8 @@ add_library(cli STATIC
 target_sources(cli PRIVATE
     bookmark.c chooser.c delivery.c jit_level.c job.c output.c output_short.c personal.c reading.c
     reasons.c remote.c run_summary.c selection.c signals.c source.c table.c terminal.c totals.c)
+add_subdirectory(fleet)
+add_subdirectory(forward)
 add_subdirectory(page)
 add_subdirectory(study)
 add_subdirectory(top)

@@ -1,0 +1,1 @@
+# xlact forward.

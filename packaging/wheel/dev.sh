@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+# The commands of ./dev that make and test the wheel.
