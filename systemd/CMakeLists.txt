@@ -1,13 +1,21 @@
-# A unit names the daemon by its full path, which is known only when the tree is installed.
+# Every unit in system/ and user/ is installed. In a NAME.in, these are filled in:
+#   @bindir@     where the programs are, which is known only when the tree is installed
+#   @hardening@  hardening.conf of this folder, and then that of the unit's own
+#   @offline@    offline.conf likewise, for a service that has no use for the network
 foreach(scope system user)
-    set(service ${CMAKE_CURRENT_BINARY_DIR}/${scope}/xlactd.service)
-    install(CODE "
-        file(READ \"${CMAKE_CURRENT_SOURCE_DIR}/hardening.conf\" hardening)
-        get_filename_component(prefix \"\${CMAKE_INSTALL_PREFIX}\" ABSOLUTE)
-        get_filename_component(bindir \"${CMAKE_INSTALL_BINDIR}\" ABSOLUTE BASE_DIR \"\${prefix}\")
-        string(REPLACE % %% bindir \"\${bindir}\")
-        configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/${scope}/xlactd.service.in\" \"${service}\" @ONLY)
-        file(REMOVE \"\$ENV{DESTDIR}\${prefix}/lib/systemd/${scope}/xlactd.service\")")
-    install(FILES ${scope}/xlactd.socket ${service} DESTINATION lib/systemd/${scope})
+    file(GLOB sockets CONFIGURE_DEPENDS ${scope}/*.socket)
+    file(GLOB templates CONFIGURE_DEPENDS ${scope}/*.in)
+    install(FILES ${sockets} DESTINATION lib/systemd/${scope})
+    foreach(template ${templates})
+        get_filename_component(name ${template} NAME_WLE)
+        set(unit ${CMAKE_CURRENT_BINARY_DIR}/${scope}/${name})
+        install(CODE "
+            set(template \"${template}\")
+            set(unit \"${unit}\")
+            set(scope ${scope})
+            set(bindir \"${CMAKE_INSTALL_BINDIR}\")
+            include(\"${CMAKE_CURRENT_SOURCE_DIR}/fill_unit.cmake\")")
+        install(FILES ${unit} DESTINATION lib/systemd/${scope})
+    endforeach()
 endforeach()
 install(FILES xlact.sysusers DESTINATION lib/sysusers.d RENAME xlact.conf)
