@@ -23,6 +23,7 @@ target_sources(cli PRIVATE
     reasons.c remote.c run_summary.c selection.c signals.c source.c table.c terminal.c totals.c)
 add_subdirectory(fleet)
 add_subdirectory(forward)
+add_subdirectory(net)
 add_subdirectory(page)
 add_subdirectory(study)
 add_subdirectory(top)
