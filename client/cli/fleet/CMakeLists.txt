@@ -1,1 +1,1 @@
-# The fleet's store in ClickHouse.
+target_sources(cli PRIVATE clickhouse.c columns.c pile.c schema.c upload.c)

@@ -1,0 +1,38 @@
+import itertools
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from clickhouse import Server
+
+_databases = itertools.count()
+
+
+@pytest.fixture(autouse=True)
+def no_settings_of_the_user(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("OTEL_", "CLICKHOUSE_", "SSL_CERT")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def clickhouse():
+    """One server for all tests. One that stops a server starts its own."""
+    directory = Path(tempfile.mkdtemp(prefix="xl"))
+    server = Server(directory / "ch").configure().start()
+    yield server
+    server.kill()
+    shutil.rmtree(directory)
+
+
+@pytest.fixture
+def database():
+    """A name that no other test uses."""
+    return f"test{next(_databases)}"
+
+
+@pytest.fixture
+def fleet_url(clickhouse, database):
+    return f"{clickhouse.url}/?database={database}"
