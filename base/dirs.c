@@ -103,17 +103,27 @@ static int under_home(struct path *path, const char *variable, const char *fallb
     const char *home = own_directory_variable("HOME");
     if (home && access(home, F_OK) == 0)
         return path_format(path, "%s/%s/xlact", home, fallback);
-    return dirs_runtime(path);
+    return -ENOENT;
+}
+
+static int or_runtime(struct path *path, int found)
+{
+    return found == -ENOENT ? dirs_runtime(path) : found;
 }
 
 int dirs_state(struct path *path)
 {
-    return under_home(path, "XDG_STATE_HOME", ".local/state");
+    return or_runtime(path, under_home(path, "XDG_STATE_HOME", ".local/state"));
 }
 
 int dirs_cache(struct path *path)
 {
-    return under_home(path, "XDG_CACHE_HOME", ".cache");
+    return or_runtime(path, under_home(path, "XDG_CACHE_HOME", ".cache"));
+}
+
+int dirs_config(struct path *path)
+{
+    return under_home(path, "XDG_CONFIG_HOME", ".config");
 }
 
 int dirs_host_file(struct path *path, const char *suffix)

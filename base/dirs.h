@@ -35,6 +35,9 @@ int dirs_state(struct path *path);
 /* The same for $XDG_CACHE_HOME. */
 int dirs_cache(struct path *path);
 
+/* The same for $XDG_CONFIG_HOME, but -ENOENT with no home: others can make the last resort. */
+int dirs_config(struct path *path);
+
 /* This host's own file in dirs_state(), such as its store for the suffix ".db". */
 int dirs_host_file(struct path *path, const char *suffix);
 

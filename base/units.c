@@ -99,6 +99,18 @@ int parse_integer(const char *text, int64_t *value)
     return errno || end == text || *skip_blanks(end) ? -EINVAL : 0;
 }
 
+int parse_boolean(const char *text, bool *value)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
+        if (strcasecmp(words[i], text) == 0) {
+            *value = i % 2;
+            return 0;
+        }
+    }
+    return -EINVAL;
+}
+
 #define PHRASE(...)                                             \
     ({                                                          \
         struct phrase phrase;                                   \

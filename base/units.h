@@ -1,6 +1,7 @@
 /* Sizes, durations and counts, as people type and say them. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,6 +13,9 @@ int parse_duration(const char *text, int64_t *duration_us);
 
 /* A whole decimal number and nothing else. Returns 0 or -EINVAL. */
 int parse_integer(const char *text, int64_t *value);
+
+/* "yes", "True", "on", "1" and their opposites. Returns 0 or -EINVAL. */
+int parse_boolean(const char *text, bool *value);
 
 /* Returned by value, so that `say_size(n).text` can be an argument of printf. */
 struct phrase {

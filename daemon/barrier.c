@@ -19,6 +19,12 @@ struct barrier {
     } waits[];
 };
 
+/* A user's jobs include those in containers, but a container learns nothing of those outside. */
+static bool is_own(const struct connection *asker, const struct connection *other)
+{
+    return other->user == asker->user || other->peer.uid == asker->viewer.uid;
+}
+
 static bool is_over(const struct connection *asker, struct wait wait)
 {
     struct connection *connection;
@@ -27,7 +33,7 @@ static bool is_over(const struct connection *asker, struct wait wait)
         return true;
 
     /* Another user who is past their quota must not keep an administrator waiting. */
-    if (connection->starved && connection->user != asker->user)
+    if (connection->starved && !is_own(asker, connection))
         return true;
     return connection->received_bytes >= wait.received_bytes && !connection->starved;
 }
@@ -74,8 +80,7 @@ int barrier_start(struct connection *connection, struct error *error)
 
     barrier->n_waits = 0;
     for (const struct connection *each = all; each; each = each->hh.next)
-        if (may_bring_events(each) &&
-            (connection->viewer.sees_all || each->user == connection->user))
+        if (may_bring_events(each) && (connection->viewer.sees_all || is_own(connection, each)))
             barrier->waits[barrier->n_waits++] = (struct wait){each->serial, received_by_now(each)};
     connection_become(connection, &barrier_role, barrier);
     return 0;

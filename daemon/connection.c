@@ -46,19 +46,20 @@ static const char *why_not(struct server *server, const struct user *user, const
     return NULL;
 }
 
-void connection_accept(struct server *server, int fd)
+void connection_accept(struct server *server, int fd, bool records_only)
 {
     struct ucred peer;
     socklen_t size = sizeof peer;
     struct user *user = getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0
-                            ? quotas_user(&server->quotas, peer.uid)
+                            ? quotas_user(&server->quotas, (struct caller){peer.uid, records_only})
                             : NULL;
     const char *reason = user ? why_not(server, user, &peer) : NULL;
     struct connection *connection = user && !reason ? malloc(sizeof *connection) : NULL;
     if (!connection) {
         reason = reason ?: "the daemon is out of memory";
         if (user && (user->refused_connections++, log_allows(&user->log)))
-            log_line("refused a connection of uid %u, pid %d: %s", peer.uid, peer.pid, reason);
+            log_line(LOG_WARNING, "refused a connection of uid %u, pid %d: %s", peer.uid, peer.pid,
+                     reason);
         turn_away(fd, reason);
         return;
     }
@@ -68,7 +69,8 @@ void connection_accept(struct server *server, int fd)
         .server = server,
         .user = user,
         .peer = peer,
-        .viewer = access_viewer(&server->access, fd, &peer),
+        .viewer =
+            records_only ? (struct viewer){.uid = -1} : access_viewer(&server->access, fd, &peer),
         .fd = fd,
         .passed_fd = -1,
         .readable = event_new(server->base, fd, EV_READ | EV_ET | EV_PERSIST, on_ready, connection),
@@ -259,5 +261,6 @@ int connection_count_refusal(struct connection *connection, const struct error *
 void connection_log(struct connection *connection, const char *what, const char *why)
 {
     if (log_allows(&connection->user->log))
-        log_line("%s of uid %u, pid %d: %s", what, connection->peer.uid, connection->peer.pid, why);
+        log_line(LOG_WARNING, "%s of uid %u, pid %d: %s", what, connection->peer.uid,
+                 connection->peer.pid, why);
 }

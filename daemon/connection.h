@@ -59,8 +59,13 @@ struct connection {
 };
 
 /* Takes over `fd`, and refuses it at once if its user may not have another. */
-void connection_accept(struct server *server, int fd);
+void connection_accept(struct server *server, int fd, bool records_only);
 void connection_free(struct connection *connection);
+
+static inline bool connection_records_only(const struct connection *connection)
+{
+    return connection->user->caller.records_only;
+}
 
 /* Releases the role that it has. */
 void connection_become(struct connection *connection, const struct role *role, void *state);

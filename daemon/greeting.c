@@ -10,15 +10,26 @@
 
 void refuse_for(struct connection *connection, int code, const struct error *error)
 {
-    connection_refuse(connection,
-                      code == -ESTALE ? WIRE__REFUSAL__REASON__OTHER_STORE
-                                      : WIRE__REFUSAL__REASON__FAILED,
-                      error->text);
+    /* What is wrong with the host's store is the host's to know. */
+    bool withheld = connection_records_only(connection) && (code == -EIO || code == -ENOSPC);
+    connection_refuse(
+        connection,
+        code == -ESTALE ? WIRE__REFUSAL__REASON__OTHER_STORE : WIRE__REFUSAL__REASON__FAILED,
+        withheld ? "the daemon cannot store events now; `xlact status` on its host says why"
+                 : error->text);
+}
+
+static int refuse_to_read(struct connection *connection)
+{
+    connection_refuse(
+        connection, WIRE__REFUSAL__REASON__RECORD_ONLY,
+        "this socket only records; run the command on the host, outside the container");
+    return 0;
 }
 
 static bool is_visible(struct viewer viewer, const struct user *user)
 {
-    return viewer.sees_all || user->uid == viewer.uid;
+    return viewer.sees_all || user->caller.uid == viewer.uid;
 }
 
 static int answer_status(struct connection *connection)
@@ -30,6 +41,8 @@ static int answer_status(struct connection *connection)
     status.problem =
         r < 0 && keeper_is_well(&server->keeper) ? error.text : server->keeper.problem.text;
     status.version = XLACT_VERSION;
+    status.settings = server->config.file.text;
+    status.settings_problem = server->config_problem.text;
     status.pid = getpid();
     status.uptime_us = (monotonic_ns() - server->started_ns) / NS_PER_US;
 
@@ -77,6 +90,10 @@ static int take_role(struct connection *connection, const Wire__Hello *hello, st
     Wire__Welcome welcome = WIRE__WELCOME__INIT;
     welcome.version = PROTOCOL_VERSION;
     connection_reply(connection, WIRE__REPLY__BODY_WELCOME, &welcome.base);
+
+    if (connection_records_only(connection) && hello->role_case != WIRE__HELLO__ROLE_PRODUCER &&
+        hello->role_case != WIRE__HELLO__ROLE_SYNC)
+        return refuse_to_read(connection);
 
     /* It is answered on the spot, and is most needed by a user who is at a limit. */
     if (hello->role_case == WIRE__HELLO__ROLE_STATUS)

@@ -1,6 +1,7 @@
 #include "daemon/keeper.h"
 
 #include "base/clock.h"
+#include "base/units.h"
 #include "storage/retention.h"
 
 enum {
@@ -16,7 +17,7 @@ static const struct viewer everyone = {.sees_all = true};
 
 static void log_set_aside(const struct store *store)
 {
-    log_line("the store %s was damaged; it is kept as %s, and a new one is in its place",
+    log_line(LOG_ERR, "the store %s was damaged; it is kept as %s, and a new one is in its place",
              store->path.text, store->set_aside.text);
 }
 
@@ -24,7 +25,7 @@ int keeper_open(struct keeper *keeper, const char *path, struct store_limits lim
                 struct error *error)
 {
     struct store *store = &keeper->store;
-    int r = store_open(store, path, limits, group, error);
+    int r = store_open(store, path, (struct store_limits){STORE_DEFAULT_BYTES}, group, error);
     if (r < 0)
         return r;
     r = writer_init(&keeper->writer, store, error);
@@ -32,8 +33,8 @@ int keeper_open(struct keeper *keeper, const char *path, struct store_limits lim
         r = store_replace(store, error) ?: writer_init(&keeper->writer, store, error);
     if (*store->set_aside.text)
         log_set_aside(store);
-    keeper->used_bytes = files_size_bytes(store->path.text);
-    keeper->expire_ns = limits.max_age_us ? 0 : INT64_MAX;
+    if (r == 0)
+        keeper_set_limits(keeper, limits);
     return r;
 }
 
@@ -48,10 +49,31 @@ static void note_problem(struct keeper *keeper, const struct error *error)
     if (keeper_is_well(keeper)) {
         keeper->changes++;
         if (log_allows(&keeper->log))
-            log_line("%s; events wait in their jobs until that is mended", error->text);
+            log_line(LOG_ERR, "%s; events wait in their jobs until that is mended", error->text);
     }
     keeper->problem = *error;
     keeper->retry_ns = keeper->store.db.damaged ? 0 : monotonic_ns() + RETRY_NS;
+}
+
+void keeper_set_limits(struct keeper *keeper, struct store_limits limits)
+{
+    struct store *store = &keeper->store;
+    if (!limits.max_size_bytes) {
+        int64_t needed_bytes = store_used_bytes(store) + store_reserve_bytes(STORE_DEFAULT_BYTES);
+        limits.max_size_bytes = MAX(needed_bytes, STORE_DEFAULT_BYTES);
+        if (store->db.failure)
+            limits.max_size_bytes = store->limits.max_size_bytes;
+        else if (needed_bytes > STORE_DEFAULT_BYTES)
+            log_line(LOG_WARNING, "no max-size is set, so the store keeps the %s that it has",
+                     say_size(needed_bytes).text);
+    }
+    struct error error;
+    if (store_set_limits(store, limits, &error) < 0)
+        note_problem(keeper, &error);
+    keeper->used_bytes = files_size_bytes(store->path.text);
+    keeper->may_be_too_large = true;
+    keeper->expire_ns = limits.max_age_us ? 0 : INT64_MAX;
+    keeper->expire_from_block = 0;
 }
 
 static void note_recovery(struct keeper *keeper)
@@ -61,7 +83,7 @@ static void note_recovery(struct keeper *keeper)
     *keeper->problem.text = '\0';
     keeper->changes++;
     if (log_allows(&keeper->log))
-        log_line("storing again");
+        log_line(LOG_INFO, "storing again");
 }
 
 static int mend(struct keeper *keeper, struct error *error)
@@ -79,7 +101,8 @@ static int mend(struct keeper *keeper, struct error *error)
     if (r < 0)
         return r;
     if (moved)
-        log_line("the store %s was deleted or moved; a new one is in its place", store->path.text);
+        log_line(LOG_WARNING, "the store %s was deleted or moved; a new one is in its place",
+                 store->path.text);
     else
         log_set_aside(store);
     writer_start_over(&keeper->writer);

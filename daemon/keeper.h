@@ -25,6 +25,12 @@ int keeper_open(struct keeper *keeper, const char *path, struct store_limits lim
                 struct error *error);
 void keeper_close(struct keeper *keeper);
 
+/*
+ * With a size of 0 the limit is the default, or as much as the store holds if that is more: history
+ * is not cut down to a size that nobody named.
+ */
+void keeper_set_limits(struct keeper *keeper, struct store_limits limits);
+
 static inline bool keeper_is_well(const struct keeper *keeper)
 {
     return !*keeper->problem.text;

@@ -3,8 +3,10 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <syslog.h>
 
-void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* `priority` is LOG_ERR, LOG_WARNING or LOG_INFO. */
+void log_line(int priority, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Bounds how much one cause can make the daemon log. Starts zeroed. */
 struct log_limit {

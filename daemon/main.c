@@ -1,111 +1,62 @@
 /* xlactd's command line. */
 #include <errno.h>
-#include <grp.h>
 #include <malloc.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <sysexits.h>
 
-#include "base/clock.h"
-#include "base/flags.h"
-#include "base/units.h"
 #include "daemon/personal.h"
 #include "daemon/server.h"
 
-#define SYSTEM_STORE "/var/lib/xlact/xlact.db"
-#define DEFAULT_GROUP "xlact"
-
 enum {
-    FLAG_SOCKET = FLAG_LONG_ONLY,
-    FLAG_DB,
-    FLAG_MAX_SIZE,
-    FLAG_MAX_AGE,
-    FLAG_GROUP,
+    FLAG_CONFIG = FLAG_LONG_ONLY + N_SETTINGS,
+    FLAG_CHECK,
     FLAG_PERSONAL,
-    FLAG_IDLE_EXIT,
+    FLAG_ON_DEMAND,
 };
 
+static struct flag setting_flags[N_SETTINGS + 1];
+
 static const struct flag flags[] = {
-    {"socket", FLAG_SOCKET, "PATH", "Listen here (" ENDPOINT_SYSTEM_PATH ")"},
-    {"db", FLAG_DB, "FILE", "Store here (" SYSTEM_STORE ")"},
-    {"max-size", FLAG_MAX_SIZE, "SIZE", "Keep the store's files within this (1G)"},
-    {"max-age", FLAG_MAX_AGE, "TIME", "Remove events older than this, such as 30d (never)"},
-    {"group", FLAG_GROUP, "NAME", "Its members see all events (" DEFAULT_GROUP ", if it exists)"},
+    {"config", FLAG_CONFIG, "FILE", "Read the settings from this file"},
+    {"check", FLAG_CHECK, NULL, "Check the settings, print them, and exit"},
     {"personal", FLAG_PERSONAL, NULL, "Serve only this user, from their own socket and store"},
-    {"idle-exit", FLAG_IDLE_EXIT, "TIME", "Leave after this long with no client (never)"},
+    {"on-demand", FLAG_ON_DEMAND, NULL, "The same, as xlact starts it: it leaves when idle"},
     {0},
 };
 
 static const struct usage usage = {
-    "xlactd", "[OPTION]...",
+    "xlactd",
+    "[OPTION]...",
     "Receives compiler activity on a Unix socket, stores it, and answers the xlact command.\n"
-    "It runs in the foreground, and takes its socket from systemd if it is given one.",
-    .tables = {flags}};
+    "It runs in the foreground, and takes its sockets from systemd if it is given any.",
+    "The options up to --idle-exit override the settings of the same names in\n"
+    "/etc/xlact/xlactd.conf or, for a personal daemon, in ~/.config/xlact/xlactd.conf. With both\n"
+    "--socket and --db, only --config names a file. SIGHUP has it read again.",
+    {setting_flags, flags}};
 
-static int read_group(const char *text, gid_t *gid, struct error *error)
-{
-    const struct group *group = getgrnam(text);
-    int64_t number;
-    if (group)
-        *gid = group->gr_gid;
-    else if (parse_integer(text, &number) == 0 && number >= 0 && number < NO_GROUP)
-        *gid = (gid_t)number;
-    else
-        return fail(error, -EINVAL, "there is no group '%.80s'", text);
-    return 0;
-}
+struct command_line {
+    struct invocation invocation;
+    bool check;
+};
 
 static int take_flag(void *context, int flag, const char *value, struct error *error)
 {
-    struct server_options *options = context;
-    switch (flag) {
-    case FLAG_SOCKET:
-        options->socket_path = value;
-        return 0;
-    case FLAG_DB:
-        options->store_path = value;
-        return 0;
-    case FLAG_MAX_SIZE:
-        return flag_size(value, STORE_MIN_BYTES, &options->limits.max_size_bytes, error);
-    case FLAG_MAX_AGE:
-        return flag_duration(value, &options->limits.max_age_us, error);
-    case FLAG_GROUP:
-        return read_group(value, &options->group, error);
-    case FLAG_PERSONAL:
-        options->personal = true;
-        return 0;
-    default:
-        return flag_duration(value, &options->idle_exit_us, error);
-    }
+    struct command_line *line = context;
+    struct invocation *invocation = &line->invocation;
+    if (flag < FLAG_CONFIG)
+        return config_take_flag(invocation, (enum setting_id)(flag - FLAG_LONG_ONLY), value, error);
+    if (flag == FLAG_CONFIG)
+        invocation->file = value;
+    line->check |= flag == FLAG_CHECK;
+    invocation->on_demand |= flag == FLAG_ON_DEMAND;
+    invocation->personal |= flag == FLAG_PERSONAL || flag == FLAG_ON_DEMAND;
+    return value && (!*value || strlen(value) >= PATH_MAX) ? fail(error, -EINVAL, "name a file")
+                                                           : 0;
 }
 
-static int serve(struct server_options *options, struct error *error)
+static int serve(const struct config *config, const struct invocation *invocation)
 {
-    static struct path store;
-    int r = options->personal && !options->store_path ? personal_store(&store, error) : 0;
-    if (r < 0)
-        return r;
-    if (options->personal) {
-        options->group = NO_GROUP;
-        personal_shed_inheritance();
-    }
-    options->store_path = options->store_path ?: options->personal ? store.text : SYSTEM_STORE;
-    options->socket_path = options->socket_path ?: options->personal ? NULL : ENDPOINT_SYSTEM_PATH;
-
-    static struct server server;
-    r = server_open(&server, options, error) ?: server_run(&server, error);
-    server_close(&server);
-    return r;
-}
-
-int main(int argc, char **argv)
-{
-    struct server_options options = {.limits.max_size_bytes = 1 << 30, .group = NO_GROUP};
-    struct error error;
-    read_group(DEFAULT_GROUP, &options.group, &error);
-    flags_parse(&usage, argc, argv, take_flag, &options);
-
     /* Both then come as errors from the write that caused them. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -114,10 +65,34 @@ int main(int argc, char **argv)
     /* Left to adapt, glibc keeps the memory of the largest frame for ever. */
     mallopt(M_MMAP_THRESHOLD, 2 << 20);
     mallopt(M_TRIM_THRESHOLD, 8 << 20);
+    if (config->personal)
+        personal_shed_inheritance();
 
-    int r = serve(&options, &error);
+    static struct server server;
+    struct error error;
+    int r = server_open(&server, config, invocation, &error) ?: server_run(&server, &error);
+    server_close(&server);
     if (r == 0)
         return EXIT_SUCCESS;
-    log_line("%s", error.text);
+    log_line(LOG_ERR, "%s", error.text);
     return r == -EBUSY || r == -EADDRINUSE ? EX_TEMPFAIL : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+    for (enum setting_id id = 0; id < N_SETTINGS; id++)
+        setting_flags[id] = config_flag(id);
+    static struct command_line line;
+    flags_parse(&usage, argc, argv, take_flag, &line);
+
+    static struct config config;
+    struct error error;
+    if (config_load(&config, &line.invocation, &error) < 0) {
+        log_line(LOG_ERR, "%s", error.text);
+        return EX_CONFIG;
+    }
+    if (!line.check)
+        return serve(&config, &line.invocation);
+    config_print(&config);
+    return EXIT_SUCCESS;
 }

@@ -42,7 +42,7 @@ void personal_put_up_signpost(const char *socket_path)
         return;
     unlink(signpost.text);
     if (symlink(socket_path, signpost.text) < 0)
-        log_line("cannot create %s: %s", signpost.text, strerror(errno));
+        log_line(LOG_WARNING, "cannot create %s: %s", signpost.text, strerror(errno));
 }
 
 void personal_shed_inheritance(void)

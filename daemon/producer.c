@@ -181,6 +181,26 @@ static void release(struct connection *connection)
 
 const struct role producer_role = {LANE_STORE, take_turn, settle, pulse, release};
 
+static void describe(const struct connection *connection, const Wire__Producer *hello,
+                     struct event_view *description)
+{
+    struct server *server = connection->server;
+    uint64_t id = hello->id;
+    int64_t pid = hello->spooled_pid ?: (uint32_t)connection->peer.pid;
+    if (connection_records_only(connection)) {
+        /* It is never told the store's id, so it cannot go on as one of the host's processes. */
+        id ^= server->keeper.store.id;
+        /* The kernel gives a pid as it is here. A spool has it as it was in the container. */
+        pid = hello->spooled_pid ? 0 : pid;
+    }
+    decode_process(hello->process, &server->arena, description);
+    event_set_number(description, FIELD_PRODUCER, (int64_t)id);
+    event_set_number(description, FIELD_UID, connection->peer.uid);
+    event_set_text(description, FIELD_HOST, server->host, strlen(server->host));
+    if (pid)
+        event_set_number(description, FIELD_PID, pid);
+}
+
 int producer_start(struct connection *connection, const Wire__Producer *hello, struct error *error)
 {
     if (hello->id == 0 || hello->acked_seq > SEQ_MAX)
@@ -191,13 +211,7 @@ int producer_start(struct connection *connection, const Wire__Producer *hello, s
         return fail(error, -EIO, "%s", server->keeper.problem.text);
 
     struct event_view description = {0};
-    decode_process(hello->process, &server->arena, &description);
-    event_set_number(&description, FIELD_PRODUCER, (int64_t)hello->id);
-    event_set_number(&description, FIELD_UID, connection->peer.uid);
-    event_set_text(&description, FIELD_HOST, server->host, strlen(server->host));
-    int64_t pid = hello->spooled_pid ?: (uint32_t)connection->peer.pid;
-    if (pid)
-        event_set_number(&description, FIELD_PID, pid);
+    describe(connection, hello, &description);
 
     /* A start in the future would make this the last run for ever. */
     int64_t now_us = realtime_us();

@@ -11,15 +11,21 @@ enum {
     FLOOR_BYTES = 1 << 20,
 };
 
-void quotas_init(struct quotas *quotas, size_t max_descriptors, size_t store_bytes)
+void quotas_init(struct quotas *quotas, size_t max_descriptors)
 {
     size_t all = (MAX(max_descriptors, 2 * (size_t)OWN_DESCRIPTORS) - OWN_DESCRIPTORS) / 2;
     size_t each = MIN(all / 2, USER_PRODUCERS + USER_REQUESTS);
     *quotas = (struct quotas){
         .per_user = {each, each * USER_PRODUCERS / (USER_PRODUCERS + USER_REQUESTS), USER_REQUESTS,
-                     USER_BYTES, store_bytes / 4},
-        .in_all = {all, all, all, ALL_BYTES, store_bytes / 2},
+                     USER_BYTES},
+        .in_all = {all, all, all, ALL_BYTES},
     };
+}
+
+void quotas_fit_store(struct quotas *quotas, size_t store_bytes)
+{
+    quotas->per_user[QUOTA_DESCRIPTIONS] = store_bytes / 4;
+    quotas->in_all[QUOTA_DESCRIPTIONS] = store_bytes / 2;
 }
 
 void quotas_deinit(struct quotas *quotas)
@@ -27,13 +33,13 @@ void quotas_deinit(struct quotas *quotas)
     HASH_FREE_ALL(quotas->users);
 }
 
-struct user *quotas_user(struct quotas *quotas, uid_t uid)
+struct user *quotas_user(struct quotas *quotas, struct caller caller)
 {
     struct user *user;
-    HASH_FIND(hh, quotas->users, &uid, sizeof uid, user);
+    HASH_FIND(hh, quotas->users, &caller, sizeof caller, user);
     if (!user && (user = calloc(1, sizeof *user))) {
-        user->uid = uid;
-        HASH_ADD(hh, quotas->users, uid, sizeof uid, user);
+        user->caller = caller;
+        HASH_ADD(hh, quotas->users, caller, sizeof caller, user);
     }
     return user;
 }

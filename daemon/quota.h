@@ -20,9 +20,15 @@ enum quota_kind {
     QUOTA_KINDS
 };
 
+/* What comes by the record-only socket is counted apart, so it cannot lock its user out. */
+struct caller {
+    uid_t uid;
+    uint32_t records_only;
+};
+
 struct user {
     UT_hash_handle hh;
-    uid_t uid;
+    struct caller caller;
     size_t held[QUOTA_KINDS];
     struct share shares[LANE_COUNT];
     struct log_limit log;
@@ -34,11 +40,12 @@ struct quotas {
     size_t held[QUOTA_KINDS], per_user[QUOTA_KINDS], in_all[QUOTA_KINDS];
 };
 
-void quotas_init(struct quotas *quotas, size_t max_descriptors, size_t store_bytes);
+void quotas_init(struct quotas *quotas, size_t max_descriptors);
+void quotas_fit_store(struct quotas *quotas, size_t store_bytes);
 void quotas_deinit(struct quotas *quotas);
 
 /* NULL if memory is short. Users stay, for their counters. */
-struct user *quotas_user(struct quotas *quotas, uid_t uid);
+struct user *quotas_user(struct quotas *quotas, struct caller caller);
 
 bool quota_has_room(const struct quotas *quotas, const struct user *user, enum quota_kind kind,
                     size_t amount);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <event2/event.h>
+#include <inttypes.h>
 #include <malloc.h>
 #include <poll.h>
 #include <signal.h>
@@ -26,50 +27,78 @@ enum {
 #define SOCKET_CHECK_NS NS_PER_S
 #define STOP_NS (60 * NS_PER_S)
 
+#define FOR_EACH_DOOR(door, server)                                                       \
+    for (struct door *door = (server)->doors; door < (server)->doors + N_SOCKETS; door++) \
+        if (door->accepting)
+
 /* Returns false once the backlog is empty, or no more can be accepted. */
-static bool accept_one(struct server *server)
+static bool accept_one(struct door *door)
 {
-    int fd = accept4(server->listening.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    struct server *server = door->server;
+    int fd = accept4(door->listening.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd >= 0) {
-        connection_accept(server, fd);
+        connection_accept(server, fd, door == &server->doors[SOCKET_RECORD]);
     } else if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS) {
         /* The socket stays readable, so the loop would spin. The next pulse listens again. */
-        event_del(server->accepting);
+        event_del(door->accepting);
         server->needs_pulse = true;
     }
     return fd >= 0;
 }
 
-static void on_connect(evutil_socket_t fd, short what, void *server)
+static void on_connect(evutil_socket_t fd, short what, void *door)
 {
-    for (int i = 0; i < ACCEPTS_PER_ROUND && accept_one(server);)
+    for (int i = 0; i < ACCEPTS_PER_ROUND && accept_one(door);)
         i++;
 }
 
-static int start_listening(struct server *server, const char *path, struct error *error)
+static void close_door(struct door *door)
 {
-    struct path own;
-    struct listening fresh = {.fd = -1, .lock_fd = -1};
-    int r = path ? 0 : personal_socket(&own, error);
-    r = r ?: listening_open(&fresh, path ?: own.text, server->access.personal, error);
+    if (door->accepting)
+        event_free(TAKE(door->accepting));
+    listening_close(&door->listening);
+}
+
+/* Takes over `fresh`, and makes it first unless it is inherited. */
+static int open_door(struct server *server, enum socket_id id, struct listening fresh,
+                     struct error *error)
+{
+    struct door *door = &server->doors[id];
+    struct path path = id == SOCKET_MAIN ? server->config.socket : server->config.record_socket;
+    bool own = id == SOCKET_MAIN && !*path.text;
+    int r = own ? personal_socket(&path, error) : 0;
+    if (r == 0 && !fresh.inherited)
+        r = listening_open(&fresh, path.text, server->access.personal, error);
     struct event *accepting =
-        r < 0 ? NULL : event_new(server->base, fresh.fd, EV_READ | EV_PERSIST, on_connect, server);
+        r < 0 ? NULL : event_new(server->base, fresh.fd, EV_READ | EV_PERSIST, on_connect, door);
     if (!accepting) {
         listening_close(&fresh);
         return r ?: fail_memory(error);
     }
-    if (server->accepting)
-        event_free(server->accepting);
-    listening_close(&server->listening);
-    server->listening = fresh;
-    server->accepting = accepting;
-    server->has_own_socket = !path && !fresh.inherited;
+    close_door(door);
+    *door = (struct door){server, fresh, accepting};
 
-    if (!path)
-        personal_put_up_signpost(fresh.endpoint.address.sun_path);
-    log_line("listening on %s, storing in %s", fresh.endpoint.address.sun_path,
-             server->keeper.store.path.text);
+    const char *address = fresh.endpoint.address.sun_path;
+    if (own)
+        personal_put_up_signpost(address);
+    if (id == SOCKET_MAIN) {
+        server->has_own_socket = own && !fresh.inherited;
+        log_line(LOG_INFO, "listening on %s, storing in %s", address,
+                 server->keeper.store.path.text);
+    } else {
+        log_line(LOG_INFO, "listening on %s, for recording only", address);
+    }
     return event_add(accepting, NULL) == 0 ? 0 : fail_memory(error);
+}
+
+/* The main one comes last, so that whoever waits for it finds both. */
+static int open_doors(struct server *server, struct error *error)
+{
+    struct listening sockets[N_SOCKETS] = {NOT_LISTENING, NOT_LISTENING};
+    int r = listening_inherit(sockets, error);
+    if (r == 0 && (sockets[SOCKET_RECORD].inherited || *server->config.record_socket.text))
+        r = open_door(server, SOCKET_RECORD, sockets[SOCKET_RECORD], error);
+    return r ?: open_door(server, SOCKET_MAIN, sockets[SOCKET_MAIN], error);
 }
 
 /* The runtime directory is removed at logout, while jobs and this daemon's hold on the store last.
@@ -77,12 +106,14 @@ static int start_listening(struct server *server, const char *path, struct error
 static void check_socket(struct server *server, int64_t now_ns)
 {
     struct error error;
+    struct listening *listening = &server->doors[SOCKET_MAIN].listening;
     server->socket_check_ns = now_ns + SOCKET_CHECK_NS;
-    if (listening_is_in_place(&server->listening))
+    if (listening_is_in_place(listening))
         return;
-    close_at(&server->listening.lock_fd);
-    if (start_listening(server, NULL, &error) < 0 && log_allows(&server->keeper.log))
-        log_line("the socket was removed: %s", error.text);
+    close_at(&listening->lock_fd);
+    if (open_door(server, SOCKET_MAIN, NOT_LISTENING, &error) < 0 &&
+        log_allows(&server->keeper.log))
+        log_line(LOG_ERR, "the socket was removed: %s", error.text);
 }
 
 /* Every connection then reaches its end, and is read and rescued as if its job had gone. */
@@ -92,10 +123,12 @@ static void begin_stop(struct server *server)
         return;
     server->stop_by_ns = monotonic_ns() + STOP_NS;
     sd_notify(false, "STOPPING=1");
-    listening_withdraw(&server->listening);
-    for (int i = 0; i <= SOMAXCONN && accept_one(server);)
-        i++;
-    event_del(server->accepting);
+    FOR_EACH_DOOR(door, server) {
+        listening_withdraw(&door->listening);
+        for (int i = 0; i <= SOMAXCONN && accept_one(door);)
+            i++;
+        event_del(door->accepting);
+    }
 
     for (struct connection *each = server->connections; each; each = each->hh.next) {
         if (!may_bring_events(each))
@@ -106,9 +139,40 @@ static void begin_stop(struct server *server)
     }
 }
 
-static void on_signal(evutil_socket_t signal, short what, void *server)
+static void apply_config(struct server *server)
 {
-    begin_stop(server);
+    int64_t max_size_bytes = server->keeper.store.limits.max_size_bytes;
+    quotas_fit_store(&server->quotas, (size_t)store_usable_bytes(max_size_bytes));
+    server->idle_exit_ns = MIN(server->config.idle_exit_us, INT64_MAX / 2 / NS_PER_US) * NS_PER_US;
+    if (*server->config.file.text)
+        log_line(LOG_INFO, "using the settings in %s", server->config.file.text);
+}
+
+static void reload(struct server *server)
+{
+    sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, monotonic_ns() / NS_PER_US);
+    struct config fresh;
+    struct error *problem = &server->config_problem;
+    if (config_reload(&fresh, &server->config, server->invocation, problem) < 0) {
+        log_line(LOG_ERR, "%s; the settings stay as they were", problem->text);
+    } else {
+        *problem->text = '\0';
+        server->config = fresh;
+        keeper_set_limits(&server->keeper, fresh.limits);
+        apply_config(server);
+        if (!*fresh.file.text)
+            log_line(LOG_INFO, "there is no file of settings to read again");
+    }
+    sd_notifyf(false, "READY=1\nSTATUS=%s", *problem->text ? "The last reload was refused" : "");
+}
+
+static void on_signal(evutil_socket_t signal, short what, void *context)
+{
+    struct server *server = context;
+    if (signal != SIGHUP)
+        begin_stop(server);
+    else if (!server->stop_by_ns)
+        reload(server);
 }
 
 static void on_alarm(evutil_socket_t fd, short what, void *server)
@@ -167,7 +231,8 @@ static void pulse(struct server *server)
     server->needs_pulse = server->anyone_starved = false;
     server->pulsed_ns = monotonic_ns();
     if (!server->stop_by_ns)
-        event_add(server->accepting, NULL);
+        FOR_EACH_DOOR(door, server)
+            event_add(door->accepting, NULL);
 
     for (struct connection *each = server->connections, *next; each; each = next) {
         next = each->hh.next;
@@ -299,27 +364,29 @@ static int make_loop(struct server *server, struct error *error)
     if (!base)
         return fail(error, -ENOMEM, "cannot make an event loop");
 
+    static const int heeded[ARRAY_LENGTH(server->signals)] = {SIGTERM, SIGINT, SIGHUP};
+    for (size_t i = 0; i < ARRAY_LENGTH(heeded); i++) {
+        server->signals[i] = evsignal_new(base, heeded[i], on_signal, server);
+        if (!server->signals[i] || event_add(server->signals[i], NULL) < 0)
+            return fail_memory(error);
+    }
     server->alarm = evtimer_new(base, on_alarm, server);
-    server->signals[0] = evsignal_new(base, SIGTERM, on_signal, server);
-    server->signals[1] = evsignal_new(base, SIGINT, on_signal, server);
-    if (!server->alarm || !server->signals[0] || !server->signals[1] ||
-        event_add(server->signals[0], NULL) < 0 || event_add(server->signals[1], NULL) < 0)
-        return fail_memory(error);
-    return 0;
+    return server->alarm ? 0 : fail_memory(error);
 }
 
-int server_open(struct server *server, const struct server_options *options, struct error *error)
+int server_open(struct server *server, const struct config *config,
+                const struct invocation *invocation, struct error *error)
 {
     *server = (struct server){
-        .listening = {.fd = -1, .lock_fd = -1},
-        .keeper.store.lock_fd = -1,
-        .access = access_new(options->group, options->personal),
+        .invocation = invocation,
+        .config = *config,
+        .doors = {{server, NOT_LISTENING}, {server, NOT_LISTENING}},
+        .keeper.store = {.lock_fd = -1, .scratch_fd = -1},
+        .access = access_new(config->group, config->personal),
         .started_ns = monotonic_ns(),
         .worked_ns = monotonic_ns(),
-        .idle_exit_ns = MIN(options->idle_exit_us, INT64_MAX / 2 / NS_PER_US) * NS_PER_US,
     };
-    quotas_init(&server->quotas, raise_descriptor_limit(),
-                (size_t)store_usable_bytes(options->limits.max_size_bytes));
+    quotas_init(&server->quotas, raise_descriptor_limit());
     gethostname(server->host, sizeof server->host - 1);
     uint64_t watchdog_us;
     if (sd_watchdog_enabled(true, &watchdog_us) > 0)
@@ -328,10 +395,14 @@ int server_open(struct server *server, const struct server_options *options, str
     /* The store comes first: a client that connects must not be dropped for the lack of one. */
     int r = arena_init(&server->arena, ARENA_FRAME_BYTES) < 0 ? fail_memory(error) : 0;
     r = r ?: make_loop(server, error);
-    r = r
-            ?: keeper_open(&server->keeper, options->store_path, options->limits, options->group,
-                           error);
-    return r ?: start_listening(server, options->socket_path, error);
+    struct path db = config->db;
+    if (r == 0 && !*db.text)
+        r = personal_store(&db, error);
+    r = r ?: keeper_open(&server->keeper, db.text, config->limits, config->group, error);
+    r = r ?: open_doors(server, error);
+    if (r == 0)
+        apply_config(server);
+    return r;
 }
 
 void server_close(struct server *server)
@@ -343,15 +414,18 @@ void server_close(struct server *server)
 
     while (server->connections)
         connection_free(server->connections);
-    struct event *events[] = {server->accepting, server->alarm, server->signals[0],
-                              server->signals[1]};
-    for (size_t i = 0; i < ARRAY_LENGTH(events); i++)
-        if (events[i])
-            event_free(events[i]);
+    FOR_EACH_DOOR(door, server)
+        event_free(TAKE(door->accepting));
+    for (size_t i = 0; i < ARRAY_LENGTH(server->signals); i++)
+        if (server->signals[i])
+            event_free(server->signals[i]);
+    if (server->alarm)
+        event_free(server->alarm);
     if (server->base)
         event_base_free(server->base);
     keeper_close(&server->keeper);
-    listening_close(&server->listening);
+    for (size_t i = 0; i < N_SOCKETS; i++)
+        close_door(&server->doors[i]);
     quotas_deinit(&server->quotas);
     arena_deinit(&server->arena);
 }

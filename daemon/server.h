@@ -7,24 +7,27 @@
 #pragma once
 
 #include "daemon/access.h"
+#include "daemon/config.h"
 #include "daemon/connection.h"
 #include "daemon/keeper.h"
 #include "daemon/socket.h"
 #include "proto/arena.h"
 
-struct server_options {
-    const char *socket_path; /* NULL for the user's own */
-    const char *store_path;
-    struct store_limits limits;
-    gid_t group;
-    bool personal;
-    int64_t idle_exit_us; /* 0 to stay */
+/* A socket, and the wait for its callers. */
+struct door {
+    struct server *server;
+    struct listening listening;
+    struct event *accepting; /* NULL if there is no such socket */
 };
 
 struct server {
+    const struct invocation *invocation;
+    struct config config;
+    struct error config_problem; /* why the last reload was refused; empty if it was not */
+
     struct event_base *base;
-    struct event *accepting, *alarm, *signals[2];
-    struct listening listening;
+    struct event *alarm, *signals[3];
+    struct door doors[N_SOCKETS];
     struct access access;
     struct quotas quotas;
     struct keeper keeper;
@@ -45,8 +48,9 @@ struct server {
     int64_t stop_by_ns; /* 0 until it is told to stop */
 };
 
-/* Call server_close() whether or not it succeeds. */
-int server_open(struct server *server, const struct server_options *options, struct error *error);
+/* `invocation` is borrowed, for SIGHUP. Call server_close() whether or not it succeeds. */
+int server_open(struct server *server, const struct config *config,
+                const struct invocation *invocation, struct error *error);
 void server_close(struct server *server);
 
 /* Until SIGTERM or SIGINT. Fails if it could not store all that it had received by then. */

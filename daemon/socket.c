@@ -10,16 +10,42 @@
 
 #include "base/cleanup.h"
 
-static int inherit(struct listening *listening, int count, struct error *error)
+static int inherit(struct listening *listening, int fd, struct error *error)
 {
-    if (count != 1 || sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, NULL, 0) <= 0)
-        return fail(error, -EINVAL, "socket activation must pass one listening Unix stream socket");
-    listening->fd = SD_LISTEN_FDS_START;
+    if (listening->inherited || sd_is_socket_unix(fd, SOCK_STREAM, 1, NULL, 0) <= 0)
+        return fail(error, -EINVAL,
+                    "socket activation must pass one listening Unix stream socket, and may pass a "
+                    "second with FileDescriptorName=record");
+    listening->fd = fd;
     listening->inherited = true;
     socklen_t size = sizeof listening->endpoint.address;
-    getsockname(listening->fd, (struct sockaddr *)&listening->endpoint.address, &size);
-    fcntl(listening->fd, F_SETFL, O_NONBLOCK);
+    getsockname(fd, (struct sockaddr *)&listening->endpoint.address, &size);
+    fcntl(fd, F_SETFL, O_NONBLOCK);
     return 0;
+}
+
+int listening_inherit(struct listening sockets[static N_SOCKETS], struct error *error)
+{
+    AUTO(free) char **names = NULL;
+    int count = sd_listen_fds_with_names(true, &names), r = 0;
+    if (count < 0)
+        return fail(error, count, "cannot take the sockets of systemd: %s", strerror(-count));
+    for (int i = 0; i < count; i++) {
+        enum socket_id id = strcmp(names[i], "record") == 0 ? SOCKET_RECORD : SOCKET_MAIN;
+        r = r ?: inherit(&sockets[id], SD_LISTEN_FDS_START + i, error);
+        free(names[i]);
+    }
+    return r;
+}
+
+/* A socket that is mounted into containers has a directory of its own. */
+static void make_directory(const char *path, bool personal)
+{
+    struct path directory;
+    mode_t mask = umask(0);
+    if (path_parent(&directory, path) == 0)
+        mkdir(directory.text, personal ? 0700 : 0755);
+    umask(mask);
 }
 
 /* The lock settles a race between two daemons. A socket of systemd's has none, but it answers. */
@@ -46,15 +72,12 @@ static int claim_path(struct listening *listening, const char *path, struct erro
 int listening_open(struct listening *listening, const char *path, bool personal,
                    struct error *error)
 {
-    *listening = (struct listening){.fd = -1, .lock_fd = -1};
-    int inherited = sd_listen_fds(true);
-    if (inherited != 0)
-        return inherit(listening, inherited, error);
-
+    *listening = NOT_LISTENING;
     const struct sockaddr_un *address = &listening->endpoint.address;
     if (endpoint_at(&listening->endpoint, path) < 0)
         return fail(error, -ENAMETOOLONG, "a socket's path holds at most %zu bytes: %.200s",
                     sizeof address->sun_path - 1, path);
+    make_directory(address->sun_path, personal);
     int r = claim_path(listening, address->sun_path, error);
     if (r < 0)
         return r;

@@ -1,4 +1,4 @@
-/* The listening socket: inherited from systemd, or made here by the only daemon to use its path. */
+/* A listening socket: inherited from systemd, or made here by the only daemon to use its path. */
 #pragma once
 
 #include <sys/types.h>
@@ -13,7 +13,16 @@ struct listening {
     bool inherited; /* then it is systemd's, and outlives the daemon */
 };
 
-/* `path` is used only if no socket was inherited. Call listening_close() even after a failure. */
+enum socket_id {
+    SOCKET_MAIN,
+    SOCKET_RECORD, /* whose callers may only record */
+    N_SOCKETS
+};
+
+#define NOT_LISTENING ((struct listening){.fd = -1, .lock_fd = -1})
+
+/* Takes those that systemd passed. Call listening_close() even after either of these fails. */
+int listening_inherit(struct listening sockets[static N_SOCKETS], struct error *error);
 int listening_open(struct listening *listening, const char *path, bool personal,
                    struct error *error);
 

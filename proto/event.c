@@ -187,23 +187,12 @@ static int parse_choice(const struct field *field, const char *text, int64_t *nu
     return -EINVAL;
 }
 
-static int parse_boolean(const char *text, int64_t *number)
-{
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
-    for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
-        if (strcasecmp(words[i], text) == 0) {
-            *number = (int64_t)(i % 2);
-            return 0;
-        }
-    }
-    return -EINVAL;
-}
-
 int field_parse(enum field_id id, const char *text, int64_t *number, struct error *error)
 {
     const struct field *field = &fields[id];
     const char *wanted = "a whole number";
     int r = -EINVAL;
+    bool truth = false;
     switch (field->type) {
     case TYPE_ENUM:
         return parse_choice(field, text, number, error);
@@ -211,7 +200,8 @@ int field_parse(enum field_id id, const char *text, int64_t *number, struct erro
         return timestamp_parse(text, number, error);
     case TYPE_BOOLEAN:
         wanted = "true or false";
-        r = parse_boolean(text, number);
+        r = parse_boolean(text, &truth);
+        *number = truth;
         break;
     case TYPE_HEX:
         wanted = "16 hexadecimal digits";

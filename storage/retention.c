@@ -5,12 +5,6 @@
 #define IN_BLOCK "id BETWEEN ?1 AND ?5"
 #define OWNED IN_BLOCK " AND process IN (SELECT process " DOOMED ")"
 
-static int64_t used_bytes(struct db *db)
-{
-    return (db_value(db, "PRAGMA page_count") - db_value(db, "PRAGMA freelist_count")) *
-           STORE_PAGE_BYTES;
-}
-
 static int evict(struct writer *writer, int64_t block, struct viewer owner, int64_t before_us,
                  struct error *error)
 {
@@ -44,7 +38,7 @@ int retention_evict_by_size(struct writer *writer, struct viewer owner, int64_t 
 {
     struct db *db = &writer->store->db;
     int64_t used = owner.sees_all
-                       ? used_bytes(db)
+                       ? store_used_bytes(writer->store)
                        : db_value(db, "SELECT bytes FROM account WHERE uid = ?", owner.uid);
     int64_t block = 0;
     if (used > max_used_bytes) {

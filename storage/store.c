@@ -205,6 +205,30 @@ static int connect_for_writing(struct store *store, struct error *error)
     return r;
 }
 
+static void apply_limits(struct store *store)
+{
+    long long log_bytes = store_reserve_bytes(store->limits.max_size_bytes) / 8;
+    db_script(&store->db,
+              "PRAGMA synchronous = %s; PRAGMA wal_autocheckpoint = %lld;"
+              "PRAGMA journal_size_limit = %lld",
+              store->limits.fsync ? "FULL" : "NORMAL", log_bytes / STORE_PAGE_BYTES, 2 * log_bytes);
+}
+
+int store_set_limits(struct store *store, struct store_limits limits, struct error *error)
+{
+    store->limits = limits;
+    if (store->db.handle)
+        apply_limits(store);
+    return store_end(store, "adjust", error);
+}
+
+int64_t store_used_bytes(struct store *store)
+{
+    struct db *db = &store->db;
+    return (db_value(db, "PRAGMA page_count") - db_value(db, "PRAGMA freelist_count")) *
+           STORE_PAGE_BYTES;
+}
+
 static int open_for_writing(struct store *store, struct error *error)
 {
     struct db *db = &store->db;
@@ -212,12 +236,10 @@ static int open_for_writing(struct store *store, struct error *error)
     if (r < 0)
         return r;
 
-    long long log_bytes = store_reserve_bytes(store->limits.max_size_bytes) / 8;
     db_script(db,
-              "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY;"
-              "PRAGMA secure_delete = FAST; PRAGMA cache_size = -3000; PRAGMA busy_timeout = 0;"
-              "PRAGMA wal_autocheckpoint = %lld; PRAGMA journal_size_limit = %lld",
-              log_bytes / STORE_PAGE_BYTES, 2 * log_bytes);
+              "PRAGMA journal_mode = WAL; PRAGMA temp_store = MEMORY;"
+              "PRAGMA secure_delete = FAST; PRAGMA cache_size = -3000; PRAGMA busy_timeout = 0");
+    apply_limits(store);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
 
     /* SQLite acts on a hint of the size only for a file that grows in chunks. */

@@ -14,12 +14,14 @@
 enum {
     STORE_FORMAT = 1,
     STORE_MIN_BYTES = 1 << 20,
+    STORE_DEFAULT_BYTES = 1 << 30,
     STORE_PAGE_BYTES = 4096,
 };
 
 /* 0 is no limit. */
 struct store_limits {
     int64_t max_size_bytes, max_age_us;
+    bool fsync; /* at each commit, so that there is none for a power cut to take */
 };
 
 /* Who is asking. */
@@ -65,6 +67,12 @@ static inline void store_keep(struct store *store)
 /* A private store that goes when it is closed: empty, or `head` and then the rest of `in`. */
 int store_open_scratch(struct store *store, struct error *error);
 int store_open_stream(struct store *store, struct bytes head, int in, struct error *error);
+
+/* For the one writer. They hold even if it fails, from when the store is next opened. */
+int store_set_limits(struct store *store, struct store_limits limits, struct error *error);
+
+/* What its pages hold, the free ones aside. A failure sticks to the db. */
+int64_t store_used_bytes(struct store *store);
 
 /* After any open, whether or not that succeeded. */
 void store_close(struct store *store);

@@ -107,12 +107,35 @@ static void check_store(struct doctor *doctor, const Wire__Status *status)
              say_count(status->dropped).text, plural(status->dropped));
 }
 
+static void check_settings(struct doctor *doctor, const Wire__Status *status)
+{
+    if (*status->settings_problem)
+        note(doctor, WARNING, "settings",
+             "%s. The daemon keeps those that it had: mend the file, and send it SIGHUP",
+             status->settings_problem);
+    else if (*status->settings)
+        note(doctor, WELL, "settings", "from %s", status->settings);
+}
+
+static bool check_record_socket(struct doctor *doctor)
+{
+    struct remote *remote = &doctor->reading.remote;
+    struct error error;
+    note(doctor, WELL, "socket", "%s, which only records", remote->endpoint.address.sun_path);
+    note(doctor, WELL, "permissions", "you may record; read the events on the host");
+    if (remote_sync(remote, &error) < 0)
+        note(doctor, FAULT, "store", "%s", error.text);
+    return true;
+}
+
 static bool check_daemon(struct doctor *doctor)
 {
     struct remote *remote = &doctor->reading.remote;
     const Wire__Status *status;
     struct error error;
     if ((delivery_make(remote, &error) ?: remote_status(remote, &status, &error)) != 0) {
+        if (remote->records_only)
+            return check_record_socket(doctor);
         note(doctor, FAULT, "daemon", "%s", error.text);
         return false;
     }
@@ -128,6 +151,7 @@ static bool check_daemon(struct doctor *doctor)
     note(doctor, WELL, "permissions", "you may record, and read %s",
          status->all_users ? "every event in this store"
                            : "your own events; the daemon's group, xlact, reads everyone's");
+    check_settings(doctor, status);
     check_store(doctor, status);
     struct path store;
     if (endpoint->personal && personal_find_foreign_store(&store))
@@ -174,6 +198,11 @@ static int count_events(struct doctor *doctor, int64_t *count, struct error *err
 static void check_run(struct doctor *doctor, enum state if_silent)
 {
     struct reading *reading = &doctor->reading;
+    if (reading->remote.records_only) {
+        note(doctor, WELL, "run", "to examine it, run `xlact doctor --run %s` on the host",
+             reading->selection.query.run);
+        return;
+    }
     struct error error;
     int64_t count;
     int r = count_events(doctor, &count, &error)

@@ -166,7 +166,14 @@ int job_run(struct job *job, struct error *error)
     /* A daemon that cannot be reached now is tried again later. */
     job->remote->patience_ms = PATIENCE_BEFORE_MS;
     job->remote->start_ms = START_MS;
-    job->daemon_was_away = announce(job, error) < 0;
+    int r = announce(job, error);
+    job->daemon_was_away = r < 0;
+
+    /* This does not pass by itself, and can be mended while the job runs. */
+    if (r == -EINVAL) {
+        error_format(error, "%s; the job's events wait until that is mended", error->text);
+        say(error->text);
+    }
 
     int64_t start_ns = monotonic_ns();
     job->status = supervise(job);

@@ -13,7 +13,6 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 
-#define IDLE_EXIT "60s"
 #define LOOK_NS NS_PER_MS
 #define RESPAWN_NS (50 * NS_PER_MS)
 
@@ -56,8 +55,7 @@ static pid_t spawn(const char *program, int log_fd)
     posix_spawnattr_setsigmask(&attributes, &none);
 
     /* A service that runs xlact must not have the daemon speak to systemd in its name. */
-    char *arguments[] = {"env",        "-u",          "NOTIFY_SOCKET", (char *)program,
-                         "--personal", "--idle-exit", IDLE_EXIT,       NULL};
+    char *arguments[] = {"env", "-u", "NOTIFY_SOCKET", (char *)program, "--on-demand", NULL};
     pid_t pid;
     int r = posix_spawn(&pid, "/usr/bin/env", &actions, &attributes, arguments, environ);
     posix_spawnattr_destroy(&attributes);
@@ -65,12 +63,12 @@ static pid_t spawn(const char *program, int log_fd)
     return r == 0 ? pid : -r;
 }
 
-static int fail_with_log(int log_fd, off_t from, struct error *error)
+static int fail_with_log(int code, int log_fd, off_t from, struct error *error)
 {
     char words[sizeof error->text] = "";
     (void)!pread(log_fd, words, sizeof words - 1, from);
     words[strcspn(words, "\n")] = '\0';
-    return fail(error, -ECONNREFUSED, "cannot start a personal daemon: %s",
+    return fail(error, code, "cannot start a personal daemon: %s",
                 *words ? words : "it did not answer in time");
 }
 
@@ -106,13 +104,15 @@ int personal_start(struct endpoint *endpoint, int timeout_ms, struct error *erro
             return 0;
         int status;
         if (pid > 0 && waitpid(pid, &status, WNOHANG) == pid) {
+            if (WIFEXITED(status) && WEXITSTATUS(status) == EX_CONFIG)
+                return fail_with_log(-EINVAL, log_fd, log_from, error);
             if (!WIFEXITED(status) || WEXITSTATUS(status) != EX_TEMPFAIL)
                 break;
             pid = 0;
             spawn_ns = now_ns + RESPAWN_NS;
         }
     }
-    return fail_with_log(log_fd, log_from, error);
+    return fail_with_log(-ECONNREFUSED, log_fd, log_from, error);
 }
 
 bool personal_find_foreign_store(struct path *store)

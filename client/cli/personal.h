@@ -4,7 +4,8 @@
 #include "base/error.h"
 #include "proto/endpoint.h"
 
-/* Returns once one answers at `endpoint`, whichever command started it. */
+/* Returns once one answers at `endpoint`, whichever command started it. Bad settings give -EINVAL.
+ */
 int personal_start(struct endpoint *endpoint, int timeout_ms, struct error *error);
 
 /* Finds a store that another host keeps in this user's home. */

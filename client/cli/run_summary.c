@@ -12,6 +12,7 @@ enum {
     STUDIED_EVENTS_MAX = 100000, /* more would keep whoever waits for the job waiting */
 };
 
+#define DAEMON_WAS_AWAY "the daemon was away for a time, so a process killed then may be missing"
 #define PLAIN_NAME "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
 
 struct counts {
@@ -68,6 +69,13 @@ static void add_pointer(struct words *words, const json_t *study, const char *ru
     }
 }
 
+static int point_to_host(const struct job *job, struct error *error)
+{
+    error_format(error, "recorded%s: see `xlact report --run %.100s` on the host",
+                 job->daemon_was_away ? ", but " DAEMON_WAS_AWAY : "", job->id.text);
+    return job->daemon_was_away;
+}
+
 int run_summary(const struct job *job, struct error *error)
 {
     static struct reading reading;
@@ -84,6 +92,8 @@ int run_summary(const struct job *job, struct error *error)
                 ? glance(&reading, job, counts.compilations, &study, error)
                 : study_make_brief(&reading, &reading.selection, NULL, &study, error);
     *job->remote = reading.remote;
+    if (job->remote->records_only)
+        return point_to_host(job, error);
     if (r < 0)
         return r;
 
@@ -100,8 +110,7 @@ int run_summary(const struct job *job, struct error *error)
     if (doubt)
         words_add(&words, "; %s", json_string_value(doubt));
     if (job->daemon_was_away)
-        words_add(&words,
-                  "; the daemon was away for a time, so a process killed then may be missing");
+        words_add(&words, "; " DAEMON_WAS_AWAY);
     add_pointer(&words, study, job->id.text);
     return doubt || job->daemon_was_away;
 }

@@ -11,15 +11,16 @@ static inline struct server *the_server(void)
 {
     static struct server server;
     if (!server.base) {
-        const struct server_options options = {.socket_path = "fuzz.sock",
-                                               .store_path = "fuzz.db",
-                                               .limits.max_size_bytes = 4 << 20,
-                                               .group = NO_GROUP};
+        static const struct config config = {.socket = {"fuzz.sock"},
+                                             .db = {"fuzz.db"},
+                                             .limits.max_size_bytes = 4 << 20,
+                                             .group = NO_GROUP};
         struct error error;
         signal(SIGPIPE, SIG_IGN);
-        REQUIRE(server_open(&server, &options, &error) == 0);
+        REQUIRE(server_open(&server, &config, NULL, &error) == 0);
         signal(SIGTERM, SIG_DFL);
         signal(SIGINT, SIG_DFL);
+        signal(SIGHUP, SIG_DFL);
     }
     return &server;
 }
@@ -32,7 +33,7 @@ static inline void converse(struct bytes bytes, int passed_fd)
     REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, pair) == 0);
     send(pair[0], bytes.data, bytes.size, 0);
     close(pair[0]);
-    connection_accept(server, pair[1]);
+    connection_accept(server, pair[1], false);
     server->connections->passed_fd = passed_fd;
 
     /* No event loop says when the socket is ready, so it is always tried. */

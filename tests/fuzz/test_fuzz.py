@@ -74,6 +74,11 @@ SEEDS = {
         b"kremark,pass\n=warning!=SLOW_OPERATION\ngMatrix(In|out)+\ncname",
         b"rlast\np1\natrain::\nS-2h\nU2030-01-02 14:00\n=producer=0000000000000001\n=changed=yes",
     ],
+    "settings": [
+        (ROOT / "daemon/xlactd.conf").read_bytes().replace(b"\n#m", b"\nm"),
+        b"\xef\xbb\xbf[xlactd] ; x\r\n  MaxSize = '1 GiB' # y\r\nmax_age: 6m\rfsync=True\n",
+        b'db = "~/a b#c"\nrecord-socket =\nidle-exit = 1h 30min ;\nsocket = /' + b"x" * 300,
+    ],
     "times": [
         b"2027-01-02T14:00:05.25+01:00",
         b"2 Jan 2027 2:30pm",
