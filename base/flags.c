@@ -1,48 +1,30 @@
 #include "base/flags.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/completion.h"
+#include "base/flag_list.h"
+#include "base/roff.h"
 #include "base/text.h"
 #include "base/units.h"
 
 enum {
-    FLAGS_MAX = 48,
-    FLAG_VERSION = 2,
     HELP_COLUMN = 28,
 };
 
-struct flag_list {
-    const struct flag *flags[FLAGS_MAX];
-    struct option options[FLAGS_MAX + 1];
-    char letters[2 * FLAGS_MAX + 3];
-    size_t count;
-};
-
-static bool has_letter(const struct flag *flag)
-{
-    return flag->id > ' ' && flag->id < FLAG_LONG_ONLY;
-}
-
-static void add_table(struct flag_list *list, const struct flag *flag)
-{
-    for (; flag && flag->name && list->count < FLAGS_MAX; flag++) {
-        list->options[list->count] = (struct option){flag->name, !!flag->value, NULL, flag->id};
-        list->flags[list->count++] = flag;
-        if (has_letter(flag))
-            snprintf(strchr(list->letters, '\0'), 3, "%c%s", flag->id, flag->value ? ":" : "");
-    }
-}
-
 static _Noreturn void print_help(const struct usage *usage, const struct flag_list *list)
 {
-    printf("Usage: %s %s\n\n%s\n\nOptions:\n", usage->command, usage->synopsis, usage->description);
+    printf("Usage: %s %s\n\n%s\n", usage->command, usage->synopsis, usage->description);
+    for (const struct subcommand *each = usage->commands; each && each->name; each++)
+        printf("%s  %-8s  %s\n", each == usage->commands ? "\nCommands:\n" : "", each->name,
+               each->summary);
+    puts("\nOptions:");
     for (size_t i = 0; i < list->count; i++) {
         const struct flag *flag = list->flags[i];
-        int used = has_letter(flag) ? printf("  -%c, ", flag->id) : printf("      ");
+        int used = flag_has_letter(flag) ? printf("  -%c, ", flag->id) : printf("      ");
         used += printf("--%s %s", flag->name, flag->value ?: "");
         printf("%*s%s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 1, "", flag->help);
     }
@@ -58,17 +40,17 @@ void flags_refuse(const struct usage *usage, const char *message)
     exit(EXIT_USAGE);
 }
 
-static const struct flag *find(const struct flag_list *list, int id)
+const struct subcommand *flags_command(const struct usage *usage, const char *name)
 {
-    for (size_t i = 0; i < list->count; i++)
-        if (list->flags[i]->id == id)
-            return list->flags[i];
+    for (const struct subcommand *each = usage->commands; each->name; each++)
+        if (strcmp(each->name, name) == 0)
+            return each;
     return NULL;
 }
 
 static void explain_mistake(const struct flag_list *list, const char *word, struct error *error)
 {
-    const struct flag *flag = find(list, optopt);
+    const struct flag *flag = flag_list_find(list, optopt);
     if (flag)
         error_format(error, "--%s %s", flag->name,
                      flag->value ? "needs a value" : "takes no value");
@@ -89,18 +71,17 @@ static void take_argument(const struct usage *usage, const char *word, flag_take
 
 int flags_parse(const struct usage *usage, int argc, char **argv, flag_taker *take, void *context)
 {
-    static const struct flag standard[] = {{"help", 'h', NULL, "Show this help"},
-                                           {"version", FLAG_VERSION, NULL, "Show the version"},
-                                           {0}};
-    struct flag_list list = {.letters = {usage->stops_at_argument ? '+' : '-', ':'}};
-    for (size_t i = 0; i < ARRAY_LENGTH(usage->tables); i++)
-        add_table(&list, usage->tables[i]);
-    add_table(&list, standard);
+    struct flag_list list;
+    flag_list_init(&list, usage);
+    if (argc == 2 && strcmp(argv[1], "--manual") == 0)
+        exit(roff_print(&list));
+    if (argc > 2 && strcmp(argv[1], COMPLETION_FLAG) == 0)
+        exit(completion_print(&list, argc - 1, argv + 1));
 
     struct error error;
     optind = 0;
     for (int id; (id = getopt_long(argc, argv, list.letters, list.options, NULL)) != -1;) {
-        const struct flag *flag = find(&list, id);
+        const struct flag *flag = flag_list_find(&list, id);
         if (id == 'h') {
             print_help(usage, &list);
         } else if (id == FLAG_VERSION) {
