@@ -24,6 +24,7 @@ int command_export(int argc, char **argv);
 int command_import(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_status(int argc, char **argv);
+int command_metrics(int argc, char **argv);
 int command_sync(int argc, char **argv);
 int command_vacuum(int argc, char **argv);
 

@@ -23,6 +23,7 @@
     X(import, "Add exported events to a store")                              \
     X(doctor, "Say why nothing is recorded, or nothing is compiled")         \
     X(status, "Say whether the daemon is well, and what it has lost")        \
+    X(metrics, "Print or serve metrics for Prometheus")                      \
     X(sync, "Wait until all that the daemon has received is stored")         \
     X(vacuum, "Give disk space back")
 
