@@ -70,7 +70,8 @@ static void put_flag(const struct flag *flag)
     if (flag_has_letter(flag))
         printf("\\fB\\-%c\\fR, ", flag->id);
     fputs("\\fB\\-\\-", stdout);
-    put_in('B', flag->name, flag->value ? " " : "\n");
+    put(flag->name);
+    fputs(flag->value ? "\\fR " : "\\fR\n", stdout);
     if (flag->value)
         put_in('I', flag->value, "\n");
     put(flag->help);

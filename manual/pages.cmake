@@ -35,6 +35,12 @@ endforeach()
 ask(sections ${xlactd} --manual)
 write(xlactd.8.in man8/xlactd.8)
 
+# The options before --config are the settings.
+string(REGEX REPLACE [[.*\.SH OPTIONS.(.*).\.TP.\\fB\\-\\-config\\fR.*]] [[\1]] settings
+    "${sections}")
+string(REGEX REPLACE [[\\fB\\-\\-([^ ]+) \\fI]] [[\\fB\1 = \\fI]] settings "${settings}")
+write(xlactd.conf.5.in man5/xlactd.conf.5)
+
 ask_choices(fields query --count-by)
 string(STRIP "${fields}" fields)
 string(REPLACE "\t\n" ",\n" fields "${fields}")

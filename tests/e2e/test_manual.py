@@ -56,3 +56,12 @@ def test_whatis_can_read_each_page_and_those_that_it_names_exist(reader):
 def test_the_overview_names_the_fields(reader):
     fields = reader.xlact("query", "nothing=1", status=2).stderr.split("the fields are ")[1]
     assert f"The fields are {fields.splitlines()[0]}." in words(reader.run("man", "xlact").stdout)
+
+
+def test_the_page_of_settings_has_those_that_the_daemon_reads(reader):
+    shown = reader.run("man", "--warnings=w", "5", "xlactd.conf")
+    in_effect = reader.run("xlactd", "--config", "/dev/null", "--check").stdout
+    names = re.findall(r"^ *([a-z-]+) = ", in_effect, re.M)
+    assert "max-size" in names and shown.stderr == ""
+    section = shown.stdout.split("SETTINGS")[1]
+    assert re.findall(r"^ *([a-z-]+) = ", section, re.M) == names and "--" not in section
