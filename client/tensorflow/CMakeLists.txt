@@ -1,6 +1,11 @@
 # The two halves find each other in one directory, and libxlact in the one above.
 set(destination ${CMAKE_INSTALL_LIBDIR}/xlact)
 
+# Optimizing at link time would rename the functions that the instructions in returns.h branch to.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+    set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+endif()
+
 add_custom_command(
     OUTPUT tensorflow.pb-c.c tensorflow.pb-c.h
     COMMAND ${PROTOC_C} --c_out=${PROJECT_BINARY_DIR} client/tensorflow/tensorflow.proto
@@ -10,7 +15,7 @@ add_custom_command(
 # The code that runs in the job is the code that the probe has tried.
 add_library(tensorflow_hooks STATIC tensorflow.pb-c.c tensorflow.pb-c.h attempts.c cxx.c devices.c
     got.c hooks.c inputs.c jit_level.c listener.c names.c owners.c passes.c reasons.c registry.c
-    symbols.c verdict.c)
+    returns.c symbols.c verdict.c)
 target_include_directories(tensorflow_hooks PUBLIC ${PROJECT_SOURCE_DIR}/client/lib)
 target_link_libraries(tensorflow_hooks PUBLIC wire ${CMAKE_DL_LIBS})
 

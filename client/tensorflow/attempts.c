@@ -165,7 +165,7 @@ static status_word *lower(lowering *step, status_word *result, void *compiler, c
         start(attempt);
 
     int64_t start_ns = monotonic_ns();
-    step(result, compiler, options, what, arguments, lowered);
+    CXX_CALL(step, result, compiler, options, what, arguments, lowered);
     if (attempt) {
         attempt->lowering_us = (monotonic_ns() - start_ns) / NS_PER_US;
         lowered_last = attempt;
@@ -181,7 +181,7 @@ static status_word *build(building *step, status_word *result, void *backend, co
     struct attempt *attempt = attempt_take();
     start(attempt);
     int64_t start_ns = monotonic_ns();
-    step(result, backend, options, lowered);
+    CXX_CALL(step, result, backend, options, lowered);
     if (attempt) {
         attempt->backend_us = (monotonic_ns() - start_ns) / NS_PER_US;
         name_device(attempt, options, backend);
@@ -197,24 +197,28 @@ static status_word *function_is_lowered(status_word *result, void *compiler, con
 {
     return lower(lower_function, result, compiler, options, function, arguments, lowered);
 }
+CXX_DEFINE_ENTRY(function_is_lowered);
 
 static status_word *op_is_lowered(status_word *result, void *compiler, const void *options,
                                   const void *context, struct arguments arguments, void *lowered)
 {
     return lower(lower_op, result, compiler, options, context, arguments, lowered);
 }
+CXX_DEFINE_ENTRY(op_is_lowered);
 
 static status_word *is_built_locally(status_word *result, void *backend, const void *options,
                                      const void *lowered)
 {
     return build(build_locally, result, backend, options, lowered);
 }
+CXX_DEFINE_ENTRY(is_built_locally);
 
 static status_word *is_built_with_pjrt(status_word *result, void *backend, const void *options,
                                        const void *lowered)
 {
     return build(build_with_pjrt, result, backend, options, lowered);
 }
+CXX_DEFINE_ENTRY(is_built_with_pjrt);
 
 #define BUILD "15BuildExecutableERKNS_11XlaCompiler7OptionsERKNS_20XlaCompilationResultE"
 #define LOWER(method, what)                                                                    \
@@ -223,10 +227,11 @@ static status_word *is_built_with_pjrt(status_word *result, void *backend, const
 
 /* The ends are diverted first, so that no start goes without one. */
 struct symbol attempts_symbols[] = {
-    {"_ZN10tensorflow23XlaDeviceCompilerClient" BUILD, &build_locally, is_built_locally},
-    {"_ZN10tensorflow24PjRtDeviceCompilerClient" BUILD, &build_with_pjrt, is_built_with_pjrt},
-    {LOWER("7Compile", "RKNS_12NameAttrListE"), &lower_function, function_is_lowered},
-    {LOWER("15CompileSingleOp", "PKNS_15OpKernelContextE"), &lower_op, op_is_lowered},
+    {"_ZN10tensorflow23XlaDeviceCompilerClient" BUILD, &build_locally, CXX_ENTRY(is_built_locally)},
+    {"_ZN10tensorflow24PjRtDeviceCompilerClient" BUILD, &build_with_pjrt,
+     CXX_ENTRY(is_built_with_pjrt)},
+    {LOWER("7Compile", "RKNS_12NameAttrListE"), &lower_function, CXX_ENTRY(function_is_lowered)},
+    {LOWER("15CompileSingleOp", "PKNS_15OpKernelContextE"), &lower_op, CXX_ENTRY(op_is_lowered)},
     {"_ZNK10tensorflow12NameAttrList12ByteSizeLongEv", &function_bytes},
     {INPUT_SIZES},
     {INPUT_BYTES},

@@ -1,18 +1,13 @@
 /*
- * C++ values as libstdc++ and the Itanium ABI lay them out. A function that returns one takes a
- * hidden pointer to it as its first argument. No compiler checks any of this, so the probe does.
+ * C++ values as libstdc++ and the Itanium ABI lay them out. A function that returns one is called
+ * as returns.h says. No compiler checks any of this, so the probe does.
  */
 #pragma once
 
 #include <protobuf-c/protobuf-c.h>
 #include <stdbool.h>
 
-/* AArch64 passes the hidden pointer in x8. */
-#ifdef __x86_64__
-#define CXX_IS_HANDLED true
-#else
-#define CXX_IS_HANDLED false
-#endif
+#include "client/tensorflow/returns.h"
 
 /* An absl::Status is one word. Which word means OK depends on the version of abseil. */
 typedef uintptr_t status_word;

@@ -8,6 +8,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifdef __aarch64__
+#define GLOB_DAT R_AARCH64_GLOB_DAT
+#else
+#define GLOB_DAT R_X86_64_GLOB_DAT
+#endif
+
 static void *pointer_to(ElfW(Addr) address)
 {
     return (void *)address; // NOLINT(performance-no-int-to-ptr): ELF has addresses as integers
@@ -67,7 +73,7 @@ static void **search(const struct link_map *library, int64_t table_tag, int64_t 
         if (found && !matches)
             break;
         if (matches && relocations[i].r_addend == 0 &&
-            (!found || ELF64_R_TYPE(relocations[i].r_info) == R_X86_64_GLOB_DAT))
+            (!found || ELF64_R_TYPE(relocations[i].r_info) == GLOB_DAT))
             found = &relocations[i];
     }
     return found ? pointer_to(library->l_addr + found->r_offset) : NULL;

@@ -53,7 +53,7 @@ struct argument_layout input_find_layout(struct arguments arguments)
 static void name_type(int32_t type, struct words words)
 {
     struct cxx_string name;
-    cxx_name_of_type(&name, type);
+    CXX_CALL(cxx_name_of_type, &name, type);
     words_add(&words, "%s",
               type == TYPE_FLOAT    ? "float32"
               : type == TYPE_DOUBLE ? "float64"
@@ -86,7 +86,7 @@ bool input_read(struct input *input, struct arguments arguments, size_t index,
     const char *memory = arguments.first + index * layout.size_bytes;
     const struct argument *argument = (const void *)memory;
     struct cxx_vector sizes;
-    input_sizes_of(&sizes, argument);
+    CXX_CALL(input_sizes_of, &sizes, argument);
     size_t size_bytes = cxx_vector_bytes(&sizes);
     *input = (struct input){.shape = malloc(size_bytes + 1), .rank = size_bytes / sizeof(int64_t)};
     if (input->shape && size_bytes)

@@ -45,18 +45,21 @@ static status_word *listen_clustering(status_word *result, struct listener *list
 {
     return listen(result, listener, MESSAGE_CLUSTERING, message);
 }
+CXX_DEFINE_ENTRY(listen_clustering);
 
 static status_word *listen_compilation(status_word *result, struct listener *listener,
                                        const void *message)
 {
     return listen(result, listener, MESSAGE_COMPILATION, message);
 }
+CXX_DEFINE_ENTRY(listen_compilation);
 
 static status_word *listen_remark(status_word *result, struct listener *listener,
                                   const void *message)
 {
     return listen(result, listener, MESSAGE_REMARK, message);
 }
+CXX_DEFINE_ENTRY(listen_remark);
 
 /* libxlact flushes by itself at exit, and the listener owns nothing. */
 static void do_nothing(struct listener *listener)
@@ -66,7 +69,8 @@ static void do_nothing(struct listener *listener)
 void listener_register(struct listener *listener)
 {
     static const struct listener_vtable vtable = {
-        .listen = {listen_clustering, listen_compilation, listen_remark},
+        .listen = {CXX_ENTRY(listen_clustering), CXX_ENTRY(listen_compilation),
+                   CXX_ENTRY(listen_remark)},
         .flush = do_nothing,
         .destroy = do_nothing,
         .destroy_and_free = do_nothing,

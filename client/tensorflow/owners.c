@@ -20,7 +20,7 @@ static void deliver(const struct graph_options *options, const char *name, size_
     struct cxx_string key = cxx_string_of(name);
     const void *found = NULL;
     status_word status;
-    look_up(&status, options->functions, &key, &found);
+    CXX_CALL(look_up, &status, options->functions, &key, &found);
     AUTO(cxx_converted)
     Tf__Interface *interface =
         found ? cxx_convert(found, interface_bytes, &tf__interface__descriptor) : NULL;
@@ -43,7 +43,7 @@ static int by_number(const void *a, const void *b)
 static void deliver_all(const struct graph_options *options)
 {
     struct cxx_vector vector;
-    list_functions(&vector, options->functions);
+    CXX_CALL(list_functions, &vector, options->functions);
     const struct cxx_string *names = vector.begin;
     size_t n_names = cxx_vector_bytes(&vector) / sizeof *names, n_clusters = 0;
     AUTO(free) const char **clusters = calloc(n_names + 1, sizeof *clusters);
@@ -63,15 +63,16 @@ static void deliver_all(const struct graph_options *options)
 static status_word *clusters_are_made(status_word *result, void *pass,
                                       const struct graph_options *options)
 {
-    encapsulate(result, pass, options);
+    CXX_CALL(encapsulate, result, pass, options);
     if (options->functions && cxx_status_read(*result).code == STATUS_OK)
         deliver_all(options);
     return result;
 }
+CXX_DEFINE_ENTRY(clusters_are_made);
 
 struct symbol owners_symbols[] = {
     {"_ZN10tensorflow24EncapsulateSubgraphsPass3RunERKNS_28GraphOptimizationPassOptionsE",
-     &encapsulate, clusters_are_made},
+     &encapsulate, CXX_ENTRY(clusters_are_made)},
     {"_ZNK10tensorflow25FunctionLibraryDefinition6LookUpE" CXX_STRING_REFERENCE
      "PPKNS_18OpRegistrationDataE",
      &look_up},

@@ -49,7 +49,7 @@ static struct open_pass *at_depth(size_t depth)
 static const void *current_record(void *metadata)
 {
     struct status_or_record result = {0};
-    get_record(&result, metadata);
+    CXX_CALL(get_record, &result, metadata);
     return result.record;
 }
 
@@ -97,7 +97,7 @@ static void pass_begins(void *metadata)
 static status_word *pass_ends(status_word *result, void *metadata)
 {
     const void *record = current_record(metadata);
-    close_record(result, metadata);
+    CXX_CALL(close_record, result, metadata);
 
     AUTO(cxx_converted)
     Tf__Pass *pass = record ? cxx_convert(record, record_bytes, &tf__pass__descriptor) : NULL;
@@ -118,10 +118,11 @@ static status_word *pass_ends(status_word *result, void *metadata)
     });
     return result;
 }
+CXX_DEFINE_ENTRY(pass_ends);
 
 struct symbol passes_symbols[] = {
     {"_ZN3xla17HloModuleMetadata15RecordPassStartEv", &open_record, pass_begins},
-    {"_ZN3xla17HloModuleMetadata13RecordPassEndEv", &close_record, pass_ends},
+    {"_ZN3xla17HloModuleMetadata13RecordPassEndEv", &close_record, CXX_ENTRY(pass_ends)},
     {"_ZN3xla17HloModuleMetadata25GetCurrentHloPassMetadataEv", &get_record},
     {"_ZNK3xla15HloPassMetadata12ByteSizeLongEv", &record_bytes},
     {"_ZTVN3xla9HloModuleE", &module_vtable},

@@ -127,12 +127,13 @@ static status_word *graph_is_marked(status_word *result, void *pass, const void 
 {
     struct marking outer = marking;
     marking = (struct marking){.is_active = true};
-    mark_graph(result, pass, options);
+    CXX_CALL(mark_graph, result, pass, options);
     reasons_deinit_at(&finished);
     finished = marking.reasons;
     marking = outer;
     return result;
 }
+CXX_DEFINE_ENTRY(graph_is_marked);
 
 #define CHECKER "10tensorflow29RecursiveCompilabilityChecker"
 
@@ -148,7 +149,7 @@ struct symbol reasons_symbols[] = {
      "St4pairISB_S6_INS0_20UncompilableNodeInfoESaISL_EEESt4lessISJ_ESaISK_IKSJ_SO_EEE",
      &is_compilable, node_is_examined},
     {"_ZN10tensorflow22MarkForCompilationPass3RunERKNS_28GraphOptimizationPassOptionsE",
-     &mark_graph, graph_is_marked},
+     &mark_graph, CXX_ENTRY(graph_is_marked)},
     {"_ZNK10tensorflow4Node11type_stringB5cxx11Ev", &op_of},
     {0},
 };

@@ -70,7 +70,7 @@ static void sort_by_name(void *entries, size_t length, size_t size)
 static struct xlact_names read_names(struct reader *reader, void (*list)(struct cxx_vector *))
 {
     struct cxx_vector vector;
-    list(&vector);
+    CXX_CALL(list, &vector);
     const struct cxx_string *strings = vector.begin;
     size_t length = cxx_vector_bytes(&vector) / sizeof *strings;
     const char **names = make_array(reader, &length, sizeof *names);
@@ -92,7 +92,7 @@ static struct xlact_names name_types(struct reader *reader, const bool is_member
             continue;
         if (!reader->type_names[type]) {
             struct cxx_string name;
-            cxx_name_of_type(&name, (int32_t)type);
+            CXX_CALL(cxx_name_of_type, &name, (int32_t)type);
             reader->type_names[type] = take_string(reader, &name);
         }
         names[i++] = reader->type_names[type];
@@ -175,8 +175,8 @@ static struct xlact_backend_entry read_backend(struct reader *reader, const char
 {
     struct cxx_string backend = cxx_string_of(name);
     struct cxx_vector all, runnable;
-    list_kernels(&all, &backend, true);
-    list_kernels(&runnable, &backend, false);
+    CXX_CALL(list_kernels, &all, &backend, true);
+    CXX_CALL(list_kernels, &runnable, &backend, false);
 
     bool types[TYPES_MAX] = {0};
     const void **next_runnable = runnable.begin;
@@ -231,7 +231,7 @@ static void read_and_deliver(struct reader *reader)
 static status_word *graph_is_clustered(status_word *result, void *pass, const void *options)
 {
     static struct once once;
-    report_clustering(result, pass, options);
+    CXX_CALL(report_clustering, result, pass, options);
     if (!once_claim(&once))
         return result;
     struct reader reader = {0};
@@ -240,12 +240,13 @@ static status_word *graph_is_clustered(status_word *result, void *pass, const vo
     arena_deinit(&reader.arena);
     return result;
 }
+CXX_DEFINE_ENTRY(graph_is_clustered);
 
 #define REGISTRY "_ZN10tensorflow13XlaOpRegistry"
 
 struct symbol registry_symbols[] = {
     {"_ZN10tensorflow24ReportClusteringInfoPass3RunERKNS_28GraphOptimizationPassOptionsE",
-     &report_clustering, graph_is_clustered},
+     &report_clustering, CXX_ENTRY(graph_is_clustered)},
     {REGISTRY "12BackendNamesB5cxx11Ev", &list_backends},
     {REGISTRY "19GetAllRegisteredOpsB5cxx11Ev", &list_ops},
     {REGISTRY "13DeviceKernelsE" CXX_STRING_REFERENCE "b", &list_kernels},

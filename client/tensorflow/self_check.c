@@ -140,7 +140,7 @@ static struct verdict inquire(struct inquiry *inquiry, const struct libraries *l
                               int timeout_ms)
 {
     if (!CXX_IS_HANDLED)
-        return verdict_failure("only the calling convention of x86-64 is handled");
+        return verdict_failure("only the calling conventions of x86-64 and AArch64 are handled");
     struct path probe;
     if (locate_probe(&probe) < 0)
         return verdict_failure("the self-check cannot find " PROBE_NAME);

@@ -53,7 +53,7 @@ static status_word broadcast(enum message_kind kind)
     construct[kind](message, NULL);
     status_word status = UINTPTR_MAX;
     if (parse(message, samples[kind].bytes, (int)strlen(samples[kind].bytes)))
-        send[kind](&status, message);
+        CXX_CALL(send[kind], &status, message);
     return status;
 }
 

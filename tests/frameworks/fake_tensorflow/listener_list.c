@@ -34,9 +34,14 @@ struct message {
     size_t size;
 };
 
+/* It is too large for registers, so C returns it as C++ does a status. */
+struct status {
+    uintptr_t word, unused[2];
+};
+
 struct listener {
     const struct {
-        uintptr_t *(*listen[3])(uintptr_t *status, struct listener *, const struct message *);
+        struct status (*listen[3])(struct listener *, const struct message *);
         void (*flush)(struct listener *);
     } * vtable;
 };
@@ -67,9 +72,8 @@ static uintptr_t broadcast(int kind, const struct message *message)
     if (fault == RETURNS_A_POINTER)
         return (uintptr_t)listeners;
     for (size_t i = 0; i < n_listeners; i++) {
-        uintptr_t status;
         int method = fault == SWAPS_METHODS ? 2 - kind : kind;
-        listeners[i]->vtable->listen[method](&status, listeners[i], message);
+        uintptr_t status = listeners[i]->vtable->listen[method](listeners[i], message).word;
         if (status != OK_WORD)
             return status;
     }
@@ -118,6 +122,17 @@ bool serialize(const struct message *message, void *bytes, int size)
     return true;
 }
 
+/* The caller has room for a status of one word. */
+#ifdef __aarch64__
+#define RETURNING_STATUS(function, name)                                             \
+    __asm__(".pushsection .text\n.global " name "\n.type " name ", %function\n" name \
+            ":\nmov x1, x0\nmov x0, x8\nb " #function "\n.popsection")
+#else
+#define RETURNING_STATUS(function, name)                                      \
+    void export_##function(uintptr_t *, const struct message *) __asm__(name) \
+        __attribute__((alias(#function)))
+#endif
+
 #define MESSAGE(kind, type, broadcast_name)                                          \
     size_t size_##kind(const struct message *) __asm__("_ZNK10tensorflow" type       \
                                                        "12ByteSizeLongEv");          \
@@ -131,13 +146,12 @@ bool serialize(const struct message *message, void *bytes, int size)
     {                                                                                \
         *message = (struct message){"", 0};                                          \
     }                                                                                \
-    void broadcast_##kind(uintptr_t *, const struct message *) __asm__(              \
-        "_ZN10tensorflow" broadcast_name "ENS_" type "E");                           \
     void broadcast_##kind(uintptr_t *status, const struct message *message)          \
     {                                                                                \
         *status = broadcast(kind, message);                                          \
-    }
+    }                                                                                \
+    RETURNING_STATUS(broadcast_##kind, "_ZN10tensorflow" broadcast_name "ENS_" type "E")
 
-MESSAGE(0, "25XlaAutoClusteringActivity", "20BroadcastXlaActivity")
-MESSAGE(1, "25XlaJitCompilationActivity", "20BroadcastXlaActivity")
-MESSAGE(2, "21XlaOptimizationRemark", "27BroadcastOptimizationRemark")
+MESSAGE(0, "25XlaAutoClusteringActivity", "20BroadcastXlaActivity");
+MESSAGE(1, "25XlaJitCompilationActivity", "20BroadcastXlaActivity");
+MESSAGE(2, "21XlaOptimizationRemark", "27BroadcastOptimizationRemark");
