@@ -15,6 +15,9 @@ ADAPTERS = {
 # The same spellings as libxlact reads.
 DISABLED = os.environ.get("XLACT_DISABLE", "").lower() not in ("", "0", "no", "false", "off")
 
+# Whether loading the library also starts a personal daemon, if no other answers.
+starts_daemon = False
+
 
 def say(message: str) -> None:
     """Writes one line to the process's stderr, past whatever the job has made of sys.stderr."""

@@ -9,12 +9,10 @@ import sys
 from ctypes import c_char_p, c_int, c_size_t, c_void_p
 from typing import Any
 
-from . import _frameworks, _imports, _program, _structs
-
-# lib/xlact of the installed tree, wherever that is now.
-DIRECTORY = os.path.dirname(os.path.dirname(os.path.dirname(os.path.realpath(__file__))))
+from . import _frameworks, _imports, _layout, _program, _structs
 
 _WORKER_FLUSH_MS = 100
+_DAEMON_START_S = 1
 
 
 def encode(text: str) -> bytes:
@@ -65,16 +63,26 @@ class Library:
             arm(self)
 
 
+def _find_or_start_daemon() -> None:
+    """Any command does that. The library keeps looking for a daemon that is slow to start."""
+    from . import _command  # few jobs need subprocess
+
+    if complaint := _command.ask("sync", timeout_s=_DAEMON_START_S):
+        _frameworks.say(complaint)
+
+
 @functools.cache
 def load() -> Library | None:
     """The library, or None if xlact is disabled or broken, which one line then says."""
     if _frameworks.DISABLED:
         return None
     try:
-        library = Library(os.path.join(os.path.dirname(DIRECTORY), "libxlact.so.0"))
+        library = Library(_layout.LIBRARY)
     except (OSError, AttributeError) as error:
         _frameworks.say(f"cannot load libxlact ({error}); the job runs unrecorded")
         return None
+    if _frameworks.starts_daemon and not os.environ.get("XLACT_SOCKET"):
+        _find_or_start_daemon()
     library.describe()
     _imports.when_imported("multiprocessing.util", library.flush_when_workers_end)
     return library

@@ -4,38 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import os
-import subprocess
 import time
 from collections.abc import Iterable, Iterator
 
-from . import _events, _frameworks, _library
+from . import _command, _events, _frameworks, _layout, _library
 
-_COMMAND = os.path.join(os.path.dirname(os.path.dirname(_library.DIRECTORY)), "bin", "xlact")
-_BOOT = os.path.join(os.path.dirname(os.path.realpath(__file__)), "_boot")
-_COMMAND_TIMEOUT_S = 60
 _CONNECT_TIMEOUT_S = 1
 _FLUSH_TIMEOUT_S = 30
 
 
-def _ask(*arguments: str) -> str:
-    """Runs the command, and returns its complaint, or "" if it succeeds."""
-    try:
-        done = subprocess.run(
-            [_COMMAND, *arguments],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            timeout=_COMMAND_TIMEOUT_S,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"cannot run {_COMMAND}: {error}"
-    words = done.stdout.decode(errors="replace").strip().removeprefix("xlact: ")
-    return (words or f"{_COMMAND} ended with status {done.returncode}") if done.returncode else ""
-
-
 def _connect() -> str:
     """Returns the run's id, or "" if xlact is off. Any command starts a personal daemon."""
-    complaint = "" if _frameworks.DISABLED else _ask("sync")
+    complaint = "" if _frameworks.DISABLED else _command.ask("sync")
     library = _library.load()
     if library is None:
         return ""
@@ -55,8 +35,10 @@ def attach() -> str:
     if run:
         os.environ["XLACT_RUN"] = run
         others = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-        if _BOOT not in map(os.path.realpath, others):
-            os.environ["PYTHONPATH"] = os.pathsep.join([_BOOT, *(others if any(others) else ())])
+        if _layout.BOOT not in map(os.path.realpath, others):
+            os.environ["PYTHONPATH"] = os.pathsep.join(
+                [_layout.BOOT, *(others if any(others) else ())]
+            )
     return run
 
 
@@ -94,5 +76,5 @@ def expect(
     if not _events.flush(_FLUSH_TIMEOUT_S):
         raise AssertionError("the daemon did not store the block's events: see `xlact doctor`")
     block = [f"--run={run}", f"--pid={os.getpid()}", f"--since={since}", f"--until={until}"]
-    if complaint := _ask("check", "--running", *block, *options):
+    if complaint := _command.ask("check", "--running", *block, *options):
         raise AssertionError(complaint)

@@ -7,7 +7,7 @@ import os
 from ctypes import c_char_p, c_int, c_void_p
 from types import ModuleType
 
-from .. import _frameworks, _library, _scopes
+from .. import _frameworks, _layout, _library, _scopes
 from .._library import declare
 from .._reporter import Reporter
 from .calls import Calls
@@ -31,7 +31,7 @@ def attach(tensorflow: ModuleType) -> None:
     version = str(getattr(tensorflow, "__version__", ""))
     library.describe("tensorflow", version)
 
-    path = os.path.join(_library.DIRECTORY, "libxlact-tensorflow.so")
+    path = _layout.TENSORFLOW_LISTENER
     register = declare(ctypes.CDLL(path), "xlact_tensorflow_attach", c_char_p, c_void_p, c_int)
     failure = register(ctypes.pythonapi.PyGILState_GetThisThreadState, _self_check_timeout_ms())
     if failure:
