@@ -6,5 +6,5 @@ find_path(UTHASH_INCLUDE_DIR uthash.h REQUIRED)
 add_library(base_dirs STATIC dirs.c)
 target_include_directories(base_dirs SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR} ${UTHASH_INCLUDE_DIR})
 
-add_library(base STATIC completion.c error.c flag_list.c flags.c roff.c text.c timestamp.c units.c)
+add_library(base STATIC completion.c error.c flag_list.c flags.c journal.c roff.c text.c timestamp.c units.c)
 target_link_libraries(base PUBLIC base_dirs ${UNISTRING_LIBRARY})
