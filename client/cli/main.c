@@ -21,6 +21,7 @@
     X(sql, "Run a SELECT on the events")                                     \
     X(export, "Write events to a store's file, or as a Perfetto trace")      \
     X(import, "Add exported events to a store")                              \
+    X(forward, "Send events on to ClickHouse or OpenTelemetry")              \
     X(doctor, "Say why nothing is recorded, or nothing is compiled")         \
     X(status, "Say whether the daemon is well, and what it has lost")        \
     X(metrics, "Print or serve metrics for Prometheus")                      \

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "client/cli/commands.h"
 #include "client/cli/delivery.h"
+#include "client/cli/forward/lag.h"
 #include "client/cli/table.h"
 #include "storage/catalog.h"
 
@@ -17,8 +18,9 @@ static const struct flag flags[] = {
 
 static const struct usage usage = {
     "xlact status", "[OPTION]...",
-    "Says whether the daemon is well, what it holds, and what has been lost. The counts are those\n"
-    "of the users whose events you may see. Exits 1 if events are not being stored.",
+    "Says whether the daemon is well, what it holds, what has been lost, and how far behind each\n"
+    "forwarder is. The counts are those of the users whose events you may see. Exits 1 if events\n"
+    "are not being stored.",
     .tables = {flags}};
 
 struct inquiry {
@@ -26,6 +28,7 @@ struct inquiry {
     const char **db_paths;
     size_t n_dbs, n_printed;
     enum format format;
+    json_t *forwarders;
 };
 
 static int take_flag(void *context, int flag, const char *value, struct error *error)
@@ -45,7 +48,8 @@ static void print_text(const char *lead, const char *text, enum text_style style
 }
 
 /* The message's own field names are the keys, so a new counter needs no code here. */
-static void print_record(const Wire__Status *status, bool json, bool heading)
+static void print_record(const Wire__Status *status, const json_t *forwarders, bool json,
+                         bool heading)
 {
     const ProtobufCMessageDescriptor *type = &wire__status__descriptor;
     for (unsigned i = 0; heading && !json && i < type->n_fields; i++)
@@ -66,6 +70,9 @@ static void print_record(const Wire__Status *status, bool json, bool heading)
         else
             printf("%" PRId64, *(const int64_t *)value);
     }
+    AUTO(free) char *list = json && forwarders ? json_dumps(forwarders, JSON_COMPACT) : NULL;
+    if (list)
+        print_text(",\"forwarders\":", list, TEXT_JSON_CODE);
     puts(json ? "}" : "");
 }
 
@@ -108,15 +115,39 @@ static void print_store(const Wire__Status *status)
         puts("Lost     nothing");
 }
 
+static void print_forwarder(const json_t *forwarder)
+{
+    int64_t behind = table_number(forwarder, "behind");
+    int64_t missing = table_number(forwarder, "missing");
+    int64_t rejected = table_number(forwarder, "rejected");
+    print_text("Forward  ", table_text(forwarder, "destination"), TEXT_TERMINAL);
+    fputs(table_flag(forwarder, "running") ? ": " : ": NOT RUNNING, ", stdout);
+    if (behind)
+        printf("%s event%s and %s behind", say_count(behind).text, plural(behind),
+               say_duration(table_number(forwarder, "behind_us")).text);
+    else
+        fputs("caught up", stdout);
+    if (missing)
+        printf("; %s removed before they were sent", say_count(missing).text);
+    if (rejected)
+        printf("; %s rejected", say_count(rejected).text);
+    if (*table_text(forwarder, "problem"))
+        print_text("; ", table_text(forwarder, "problem"), TEXT_TERMINAL);
+    putchar('\n');
+}
+
 static void print_status(const Wire__Status *status, const struct inquiry *inquiry)
 {
     if (inquiry->format != FORMAT_SHORT) {
-        print_record(status, inquiry->format == FORMAT_JSON, inquiry->n_printed == 0);
+        print_record(status, inquiry->forwarders, inquiry->format == FORMAT_JSON,
+                     inquiry->n_printed == 0);
         return;
     }
     if (inquiry->n_dbs == 0)
         print_daemon(status, &inquiry->remote);
     print_store(status);
+    for (size_t i = 0; i < json_array_size(inquiry->forwarders); i++)
+        print_forwarder(json_array_get(inquiry->forwarders, i));
 }
 
 static int inquire_of_file(const struct inquiry *inquiry, struct error *error)
@@ -145,10 +176,11 @@ int command_status(int argc, char **argv)
 
     const Wire__Status *status = NULL;
     int r =
-        delivery_make(&inquiry.remote, &error) ?: remote_status(&inquiry.remote, &status, &error);
+        delivery_make(&inquiry.remote, &error) ?: lag_list(&inquiry.remote, &inquiry.forwarders, &error) ?: remote_status(&inquiry.remote, &status, &error);
     if (r == 0)
         print_status(status, &inquiry);
     bool sick = r == 0 && *status->problem;
+    json_decref(inquiry.forwarders);
     remote_deinit(&inquiry.remote);
     return sick ? EXIT_FAILURE : exit_status(r, &error);
 }
