@@ -14,6 +14,8 @@ enum {
     USUAL_FINDINGS = 5,
     USUAL_LINES = 10,
     USUAL_BRANCHES = 5,
+    USUAL_WORKERS = 5,
+    USUAL_JSON_WORKERS = 1000,
 };
 
 static const struct flag flags[] = {
@@ -61,6 +63,26 @@ static const struct column pass_columns[] = {
     {"runs", "runs", CELL_COUNT},
     {"name", "pass"},
     {"pipeline", "pipeline"},
+    {0},
+};
+
+static const struct column host_columns[] = {
+    {"longest_us", "slowest rank", CELL_DURATION},
+    {"compile_time_us", "time", CELL_DURATION},
+    {"compilations", "compiled", CELL_COUNT},
+    {"recompilations", "again", CELL_COUNT},
+    {"cache_hits", "cached", CELL_COUNT},
+    {"host", "host"},
+    {0},
+};
+
+static const struct column rank_columns[] = {
+    {"compile_time_us", "time", CELL_DURATION},
+    {"compilations", "compiled", CELL_COUNT},
+    {"recompilations", "again", CELL_COUNT},
+    {"cache_hits", "cached", CELL_COUNT},
+    {"rank", "rank", CELL_COUNT},
+    {"host", "host"},
     {0},
 };
 
@@ -143,6 +165,25 @@ static void print_counts(FILE *out, const json_t *study)
         fputs("Auto-clustering made no cluster: `xlact clusters` says why.\n", out);
 }
 
+/* Where each host has one rank, the two tables would be the same. */
+static void print_workers(const struct reading *reading, const json_t *study)
+{
+    const json_t *spread = json_object_get(study, "spread");
+    const json_t *cache = json_object_get(study, "shared_cache");
+    if (!spread)
+        return;
+    table_say(reading, "\n", table_text(spread, "text"));
+    int64_t hosts = table_number(spread, "hosts"), ranks = table_number(spread, "ranks");
+    if (hosts > 1 && hosts != ranks)
+        table_print(reading, host_columns + (ranks == 0), json_object_get(study, "hosts"),
+                    USUAL_WORKERS);
+    table_print(reading, rank_columns, json_object_get(study, "ranks"), USUAL_WORKERS);
+    if (cache) {
+        table_say(reading, "\n", table_text(cache, "text"));
+        table_say(reading, "", table_text(cache, "remedy"));
+    }
+}
+
 static void print_report(const struct reading *reading, const json_t *study)
 {
     AUTO(json_decref) json_t *title = run_facts_title(json_object_get(study, "run"));
@@ -150,6 +191,7 @@ static void print_report(const struct reading *reading, const json_t *study)
     table_say(reading, "", json_string_value(title));
     print_counts(reading->output.out, study);
     print_findings(reading, json_object_get(study, "findings"));
+    print_workers(reading, study);
     if (strcmp(table_text(study, "health"), "healthy") == 0 && !reading->all &&
         !selection_is_narrower_than_processes(&reading->selection))
         return;
@@ -162,12 +204,24 @@ static void print_report(const struct reading *reading, const json_t *study)
     table_print(reading, pass_columns, json_object_get(study, "passes"), USUAL_BRANCHES);
 }
 
-static void print_study(struct reading *reading, const json_t *study)
+/* The study's `spread` says how many there are. */
+static void trim_workers(const struct reading *reading, json_t *study)
+{
+    static const char *const lists[] = {"hosts", "ranks", "stragglers"};
+    for (size_t i = 0; i < ARRAY_LENGTH(lists); i++) {
+        json_t *rows = json_object_get(study, lists[i]);
+        while (json_array_size(rows) > reading_lines(reading, USUAL_JSON_WORKERS))
+            json_array_remove(rows, json_array_size(rows) - 1);
+    }
+}
+
+static void print_study(struct reading *reading, json_t *study)
 {
     reading_open_output(reading);
     if (reading->output.format == FORMAT_SHORT) {
         print_report(reading, study);
     } else if (reading->output.format == FORMAT_JSON) {
+        trim_workers(reading, study);
         table_print_record(reading, NULL, study);
     } else {
         table_print_header(reading, finding_columns);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "client/cli/study/ordering.h"
 #include "client/cli/study/run_facts.h"
 
 enum {
@@ -27,18 +28,32 @@ static const struct usage usage = {
     .takes_arguments = true};
 
 static const struct column record_columns[] = {
-    {"run"},          {"run_name"},          {"program"},
-    {"framework"},    {"framework_version"}, {"host"},
-    {"uid"},          {"started"},           {"wall_us"},
-    {"state"},        {"exit_status"},       {"processes"},
-    {"compilations"}, {"compile_time_us"},   {"compiling_us"},
-    {"dropped"},      {"evicted"},           {0},
+    {"run"},
+    {"run_name"},
+    {"program"},
+    {"framework"},
+    {"framework_version"},
+    {"host"},
+    {"uid"},
+    {"started"},
+    {"wall_us"},
+    {"state"},
+    {"exit_status"},
+    {"processes"},
+    {"compilations"},
+    {"compile_time_us"},
+    {"compiling_us"},
+    {"dropped"},
+    {"evicted"},
+    {"hosts"},
+    {0},
 };
 
 static const struct column columns[] = {
     {"run", "run"},
     {"run_name", "name"},
     {"program", "program"},
+    {"hosts", "hosts", CELL_COUNT},
     {"local_start", "started"},
     {"wall_us", "length", CELL_DURATION},
     {"end", "exit"},
@@ -113,9 +128,18 @@ static void print_runs(struct reading *reading, const json_t *rows, size_t more)
         table_print_records(reading, record_columns, rows);
         return;
     }
-    for (size_t i = 0; i < json_array_size(rows); i++)
+    bool has_hosts = false;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
         add_cells(json_array_get(rows, i));
-    table_print_alone(reading, columns, rows, USUAL_LINES);
+        has_hosts |= table_number(json_array_get(rows, i), "hosts") > 1;
+    }
+    struct column shown[ARRAY_LENGTH(columns)];
+    for (size_t i = 0; i < ARRAY_LENGTH(columns); i++) {
+        shown[i] = columns[i];
+        if (!has_hosts && columns[i].key && strcmp(columns[i].key, "hosts") == 0)
+            shown[i].heading = NULL;
+    }
+    table_print_alone(reading, shown, rows, USUAL_LINES);
     table_print_more(reading, more);
 }
 
@@ -126,8 +150,8 @@ int command_runs(int argc, char **argv)
 
     struct run_facts facts = {0};
     struct error error;
-    int r =
-        reading_fold_processes(&reading, &reading.selection, run_facts_add_process, &facts, &error);
+    int r = ordering_fold_processes(&reading, &reading.selection, run_facts_add_process, &facts,
+                                    &error);
     AUTO(json_decref) json_t *rows = run_facts_list(&facts);
     if (r == 0 && selection_is_narrower_than_processes(&reading.selection))
         r = keep_matching(&reading, &facts, rows, &error);

@@ -195,13 +195,18 @@ struct ranked {
     json_t *row;
 };
 
-static int largest_first(const void *left, const void *right)
+typedef int row_order(const json_t *a, const json_t *b);
+
+static int largest_first(const void *left, const void *right, void *tie_breaker)
 {
     const struct ranked *a = left, *b = right;
-    return (a->number != b->number ? a->number < b->number : a->place > b->place) ? 1 : -1;
+    row_order *compare = *(row_order **)tie_breaker;
+    if (a->number != b->number)
+        return a->number < b->number ? 1 : -1;
+    return (compare ? compare(a->row, b->row) : 0) ?: a->place > b->place ? 1 : -1;
 }
 
-json_t *table_sorted(json_t *rows, const char *key)
+static json_t *sort(json_t *rows, const char *key, row_order *compare)
 {
     size_t count = json_object_size(rows) + json_array_size(rows);
     AUTO(free) struct ranked *ranks = table_allocate(count * sizeof *ranks);
@@ -210,11 +215,27 @@ json_t *table_sorted(json_t *rows, const char *key)
         json_t *row = place ? json_object_iter_value(place) : json_array_get(rows, i);
         ranks[i] = (struct ranked){table_number(row, key), i, row};
     }
-    qsort(ranks, count, sizeof *ranks, largest_first);
+    qsort_r(ranks, count, sizeof *ranks, largest_first, &compare);
     json_t *sorted = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append(sorted, ranks[i].row);
     return sorted;
+}
+
+json_t *table_sorted(json_t *rows, const char *key)
+{
+    return sort(rows, key, NULL);
+}
+
+json_t *table_ordered(json_t *rows, row_order *compare)
+{
+    return sort(rows, "", compare);
+}
+
+int table_compare(const json_t *a, const json_t *b, const char *key)
+{
+    int64_t left = table_number(a, key), right = table_number(b, key);
+    return strcmp(table_text(a, key), table_text(b, key)) ?: (left > right) - (left < right);
 }
 
 char *table_spell(const json_t *value)

@@ -60,6 +60,12 @@ json_t *table_parse(const struct event_view *event, enum field_id field);
 /* A new array of the rows of an object or an array, the largest `key` first and else in order. */
 json_t *table_sorted(json_t *rows, const char *key);
 
+/* The same, in the order of a function that returns what strcmp() does. */
+json_t *table_ordered(json_t *rows, int (*compare)(const json_t *a, const json_t *b));
+
+/* Compares two rows by a text or a number. */
+int table_compare(const json_t *a, const json_t *b, const char *key);
+
 enum cell {
     CELL_TEXT, /* or an array of it */
     CELL_COUNT,

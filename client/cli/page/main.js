@@ -20,6 +20,8 @@ function main() {
     showVerdict(data);
     showFigures(study);
     showFindings(data);
+    showSpread(study);
+    if (study.spread) showWorkers(data);
     if (data.bars.gap_us.length + study.unfinished.length > 0) timeline = new Timeline(data);
     if (study.annotations.compile_time_us > 0) showFlame([study.annotations]);
     showTables(data, (name) => timeline.lookFor(name));

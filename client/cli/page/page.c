@@ -57,7 +57,8 @@ static int save(const json_t *data, const char *path, struct error *error)
 /* Returns how many rows each list has lost, in a new object. */
 static json_t *trim(const struct reading *reading, json_t *study)
 {
-    static const char *const lists[] = {"findings", "unfinished", "remarks", "passes", "functions"};
+    static const char *const lists[] = {"findings",  "unfinished", "remarks", "passes",
+                                        "functions", "hosts",      "ranks",   "stragglers"};
     json_object_set_new(study, "functions",
                         table_sorted(json_object_get(study, "functions"), "compile_time_us"));
     json_t *left_out = json_object();

@@ -68,6 +68,13 @@ function showFindings({ study: { findings }, left_out }) {
     noteLeftOut(section, left_out.findings, "findings");
 }
 
+function showSpread({ spread, shared_cache: cache }) {
+    if (!spread) return;
+    find("#spread").hidden = false;
+    find("#spread").append(make("p", spread.text),
+        ...(cache ? [make("p", cache.text), make("p.remedy", cache.remedy)] : []));
+}
+
 function showRecord({ study: { run, jit_levels = [] }, version }) {
     find("#record dl").append(...makeFacts([
         ["Run", [run.run, run.run_name].filter(Boolean).join(", ")],
@@ -75,7 +82,7 @@ function showRecord({ study: { run, jit_levels = [] }, version }) {
         ["Framework", [run.framework, run.framework_version].filter(Boolean).join(" ")],
         ["Flags", run.flags],
         ["JIT level", jit_levels.join(", ")],
-        ["Host", run.host],
+        run.hosts > 1 ? ["Hosts", sayCount(run.hosts)] : ["Host", run.host],
         ["Started", run.started],
         ["State", run.state],
         ["Exit status", run.exit_status?.toString()],

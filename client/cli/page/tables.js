@@ -35,6 +35,26 @@ function showTable(name, { study, left_out }, columns) {
     noteLeftOut(section, left_out[name], name);
 }
 
+function showWorkers(data) {
+    const { spread, stragglers } = data.study;
+    const lateHosts = new Set(stragglers.map(({ host }) => host ?? ""));
+    const lateRanks = new Set(stragglers.map(({ rank, host }) => `${rank} ${host}`));
+    const figures = [
+        timeColumn("Time", "compile_time_us"),
+        countColumn("Compiled", "compilations"),
+        countColumn("Again", "recompilations"),
+        countColumn("Cache hits", "cache_hits"),
+    ];
+    const host = textColumn("Host", (row) => row.host);
+    const mark = (isLate) => textColumn("Straggler", (row) => (isLate(row) ? "yes" : ""));
+    if (spread.hosts > 1 && spread.hosts !== spread.ranks) {
+        showTable("hosts", data, [...(spread.ranks ? [timeColumn("Slowest rank", "longest_us")] : []),
+            ...figures, host, mark((row) => lateHosts.has(row.host))]);
+    }
+    showTable("ranks", data, [...figures, numberColumn("Rank", "rank", String), host,
+        mark((row) => lateRanks.has(`${row.rank} ${row.host}`))]);
+}
+
 // A function's name calls lookFor(name).
 function showTables(data, lookFor) {
     const sayCauses = ({ causes, eager }) =>

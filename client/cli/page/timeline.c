@@ -111,7 +111,7 @@ static const char *text_of(const struct event_view *event, enum field_id id)
     return field_choice(id, event_number(event, id)) ?: "unknown";
 }
 
-static void see(struct onlooker *onlooker, const json_t *run, const struct event_view *event,
+static void see(struct onlooker *onlooker, int64_t origin_us, const struct event_view *event,
                 bool again)
 {
     struct timeline *timeline = (struct timeline *)onlooker;

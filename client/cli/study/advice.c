@@ -107,6 +107,25 @@ static const struct {
      "prepare batches with NumPy."},
     {"cache_miss", NULL,
      "Keep what differs the same from run to run, or lift what kept the entry from being written."},
+    {"straggler", NULL,
+     "Give every rank the same shapes and the same work, or have it compile this during warm-up.",
+     "unshared"},
+    {"straggler", NULL, "Check that its host reads the same cache as the others.", "missed_cache"},
+    {"straggler", NULL,
+     "Compiling is work for the CPU: look on its host for other load, fewer cores or swapping."},
+    {"shared_cache", "jax",
+     "Set JAX_COMPILATION_CACHE_DIR to a directory that outlasts the launch and that every host "
+     "reads, on a shared file system or in gs://. Only process 0 writes to it, and only what took "
+     "longer than JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS (1). Tracing is not saved."},
+    {"shared_cache", "torch",
+     "Inductor's cache is in each host's /tmp. Set TORCHINDUCTOR_CACHE_DIR to a directory that "
+     "outlasts the launch and that every host reads, or use Redis with "
+     "TORCHINDUCTOR_FX_GRAPH_REMOTE_CACHE=1. Dynamo's tracing is not saved."},
+    {"shared_cache", "tensorflow",
+     "Add --tf_xla_persistent_cache_directory=DIR to TF_XLA_FLAGS, with a directory that outlasts "
+     "the launch and that every host reads. Tracing is not saved."},
+    {"shared_cache", NULL,
+     "Keep the compiler's cache where it outlasts the launch and every host reads it."},
     {"unfinished", NULL,
      "If it ran out of memory or time, make the program smaller: a Python loop is unrolled into "
      "it, "

@@ -7,6 +7,7 @@
 #include "client/cli/study/functions.h"
 #include "client/cli/study/run_facts.h"
 #include "client/cli/study/scopes.h"
+#include "client/cli/study/workers.h"
 
 enum {
     NAMED_OFFENDERS = 3, /* of a budget for the whole run */
@@ -44,12 +45,11 @@ static bool is_under(const char *annotation, const char *wanted)
     return false;
 }
 
-static bool is_after_warm_up(const struct budget *budget, const json_t *run,
+static bool is_after_warm_up(const struct budget *budget, int64_t origin_us,
                              const struct event_view *event)
 {
     if (budget->warm_up_us != BUDGET_UNSET)
-        return compilation_span(event).start_us >
-               saturating_add(table_number(run, "started_us"), budget->warm_up_us);
+        return compilation_span(event).start_us > saturating_add(origin_us, budget->warm_up_us);
 
     const char *text = budget->warm_up_text, *annotation = event_text(event, FIELD_ANNOTATION);
     struct scope_name last, scope;
@@ -61,7 +61,7 @@ static bool is_after_warm_up(const struct budget *budget, const json_t *run,
     return false;
 }
 
-static void see(struct onlooker *onlooker, const json_t *run, const struct event_view *event,
+static void see(struct onlooker *onlooker, int64_t origin_us, const struct event_view *event,
                 bool again)
 {
     struct budget *budget = (struct budget *)onlooker;
@@ -70,7 +70,7 @@ static void see(struct onlooker *onlooker, const json_t *run, const struct event
     for (size_t i = 0; i < budget->n_quiet_scopes; i++)
         if (is_under(event_text(event, FIELD_ANNOTATION), budget->quiet_scopes[i]))
             note_offender(budget, "none-under", budget->quiet_scopes[i], event);
-    if (budget->warm_up_text && is_after_warm_up(budget, run, event))
+    if (budget->warm_up_text && is_after_warm_up(budget, origin_us, event))
         note_offender(budget, "none-after", budget->warm_up_text, event);
 }
 
@@ -148,7 +148,7 @@ static void blame_most(json_t *breaches, const char *rule, json_t *functions, co
     json_t *row = NULL, *function;
     size_t i;
     json_array_foreach(sorted, i, function) {
-        if (table_flag(function, "eager") && strcmp(key, "compilations") == 0)
+        if (table_flag(function, "eager") && strcmp(key, "compile_time_us") != 0)
             continue;
         row = row ?: breach(breaches, rule, function, json_incref(text));
         if (json_array_size(json_object_get(row, "evidence")) < NAMED_OFFENDERS)
@@ -159,22 +159,49 @@ static void blame_most(json_t *breaches, const char *rule, json_t *functions, co
     json_decref(text);
 }
 
+static int64_t counted_compilations(const json_t *row)
+{
+    return table_number(row, "compilations") - table_number(row, "eager_compilations");
+}
+
+static int64_t counted_time_us(const json_t *row)
+{
+    return table_number(row, "compile_time_us");
+}
+
+/* A budget must not depend on how many ranks there are. Sets `*where` to " in" the one that has the
+ * most, or to "" for a run that is judged whole. */
+static int64_t most_in_one(const json_t *study, int64_t (*of)(const json_t *), json_t **where)
+{
+    bool ranked = strcmp(workers_noun(study), "rank") == 0;
+    const json_t *worst = NULL;
+    size_t i;
+    json_t *worker;
+    json_array_foreach(json_object_get(study, ranked ? "ranks" : "hosts"), i, worker)
+        worst = !worst || of(worker) > of(worst) ? worker : worst;
+    AUTO(json_decref) json_t *label = workers_label(worst);
+    *where = worst ? table_format(" in %s", json_string_value(label)) : json_string("");
+    return of(worst ?: json_object_get(study, "run"));
+}
+
 static void judge_totals(json_t *breaches, const struct budget *budget, const json_t *study)
 {
-    const json_t *run = json_object_get(study, "run");
     json_t *functions = json_object_get(study, "functions"), *function;
-    int64_t count = table_number(run, "compilations") - table_number(run, "eager_compilations");
+    AUTO(json_decref) json_t *most_often = NULL;
+    int64_t count = most_in_one(study, counted_compilations, &most_often);
     if (budget->max_compilations != BUDGET_UNSET && count > budget->max_compilations)
-        blame_most(breaches, "max-compilations", functions, "compilations",
-                   table_format("%s compilation%s, where the most allowed is %s",
-                                say_count(count).text, plural(count),
+        blame_most(breaches, "max-compilations", functions,
+                   json_object_get(study, "spread") ? "most_compilations" : "compilations",
+                   table_format("%s compilation%s%s, where the most allowed is %s",
+                                say_count(count).text, plural(count), json_string_value(most_often),
                                 say_count(budget->max_compilations).text));
 
-    int64_t time_us = table_number(run, "compile_time_us");
+    AUTO(json_decref) json_t *longest = NULL;
+    int64_t time_us = most_in_one(study, counted_time_us, &longest);
     if (budget->max_compile_time_us != BUDGET_UNSET && time_us > budget->max_compile_time_us)
         blame_most(breaches, "max-compile-time", functions, "compile_time_us",
-                   table_format("%s of compile time, where the most allowed is %s",
-                                say_duration(time_us).text,
+                   table_format("%s of compile time%s, where the most allowed is %s",
+                                say_duration(time_us).text, json_string_value(longest),
                                 say_duration(budget->max_compile_time_us).text));
 
     size_t i;

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "client/cli/study/ordering.h"
 #include "client/cli/study/run_facts.h"
 
 enum {
@@ -14,11 +15,19 @@ enum {
     PROGRAMS_MAX = 32,
 };
 
-/* The last run, as its events come, newest first. */
-struct last_run {
-    struct consumer consumer;
+/* As JAX's adapter says it. It explains a miss only where process 0 has written the entry. */
+#define LEFT_TO_ONE_PROCESS "only process 0 writes"
+
+/* The newest of what a query gives, but for the run that is being studied. */
+struct newest {
     const json_t *own_facts;
-    json_t *facts, *groups;
+    json_t *facts;
+    uint64_t producer;
+};
+
+/* The last run, as its events come in order. */
+struct last_run {
+    json_t *groups, *seen;
     size_t n_samples;
 };
 
@@ -40,47 +49,88 @@ static json_t *group_key(const char *name, const char *definition, const char *s
                         signature ? XXH3_64bits(signature, strlen(signature)) : 0);
 }
 
-static bool take_row(struct sink *sink, const struct row *row)
+static void note_if_newest(void *context, const struct event_view *event)
 {
-    struct last_run *last = (struct last_run *)sink;
-    const struct event_view *event = row->event;
-    if (run_facts_is(last->own_facts, event))
-        return true;
-    last->facts = last->facts ?: cache_misses_facts(event);
-    if (!run_facts_is(last->facts, event))
-        return false;
+    struct newest *newest = context;
+    int64_t time_us = event_number(event, FIELD_TIME),
+            best_us = table_number(newest->facts, "time");
+    uint64_t producer = (uint64_t)event_number(event, FIELD_PRODUCER);
+    if (run_facts_is(newest->own_facts, event) ||
+        (newest->facts &&
+         (time_us < best_us || (time_us == best_us && producer < newest->producer))))
+        return;
+    json_decref(newest->facts);
+    newest->facts = cache_misses_facts(event);
+    newest->producer = producer;
+}
 
-    AUTO(json_decref) json_t *sample = json_object();
-    table_copy(sample, event,
-               FIELD_BIT(FIELD_SIGNATURE) | FIELD_BIT(FIELD_CACHE_KEY) |
-                   FIELD_BIT(FIELD_NOT_CACHED));
+static void take_sample(void *context, const struct event_view *event)
+{
+    struct last_run *last = context;
+    uint64_t digest = table_digest(event, FIELD_DEFINITION, table_digest(event, FIELD_NAME, 0));
+    digest = table_digest(event, FIELD_CACHE_KEY, table_digest(event, FIELD_SIGNATURE, digest));
+    json_t *sample = json_object_getn(last->seen, (const char *)&digest, sizeof digest);
+
+    /* It takes one rank to write an entry. */
+    if (sample && !event_has(event, FIELD_NOT_CACHED))
+        json_object_del(sample, "not_cached");
+    if (sample || last->n_samples++ >= SAMPLES_MAX)
+        return;
+    table_copy(sample = json_object(), event, CACHE_MISS_FIELDS);
+    json_object_setn_new_nocheck(last->seen, (const char *)&digest, sizeof digest, sample);
     const char *signatures[] = {event_text(event, FIELD_SIGNATURE), NULL};
     for (size_t i = 0; i < ARRAY_LENGTH(signatures); i++) {
         AUTO(json_decref)
         json_t *key = group_key(event_text(event, FIELD_NAME), event_text(event, FIELD_DEFINITION),
                                 signatures[i]);
         json_t *group = table_list(last->groups, json_string_value(key));
-        if (json_array_size(group) < ALIKE_MAX)
-            json_array_append(group, sample);
+        json_array_insert(group, 0, sample);
+        json_array_remove(group, ALIKE_MAX);
     }
-    return ++last->n_samples < SAMPLES_MAX;
 }
 
-/* Sets the `facts` and the `groups` of the last run before `own_facts`. */
+/* Adds to `groups` what the run of `facts` compiled, among the events of `cached`. */
+static int read_run(struct reading *reading, const struct selection *cached, const json_t *facts,
+                    json_t *groups, struct error *error)
+{
+    struct selection selection;
+    selection_copy(&selection, cached);
+    run_facts_pin(&selection, facts);
+    struct ordering ordering = {0};
+    int r = selection_add(&selection, FIELD_RUN_NAME, WIRE__CONDITION__TEST__EQUAL,
+                          table_text(facts, "run_name"), error)
+                ?: reading_fold(reading, &selection, 0, ordering_add, &ordering, error);
+    AUTO(json_decref) json_t *seen = json_object();
+    ordering_finish(&ordering, take_sample, &(struct last_run){groups, seen});
+    return r;
+}
+
+/*
+ * Sets the `facts` and the `groups` of the last run before `own_facts`. The run that started last
+ * has mostly used the cache, and only if it has not are the events of all earlier ones searched.
+ */
 static int read_last_run(struct reading *reading, const json_t *own_facts, json_t *found,
                          struct error *error)
 {
-    struct last_run last = {{{take_row, source_say_notice}}, own_facts, .groups = json_object()};
+    json_t *groups = json_object();
+    json_object_set_new(found, "groups", groups);
+    struct newest newest = {own_facts};
     struct selection selection;
     char uid[UID_TEXT_BYTES];
     int r = run_facts_select_program(&selection, own_facts, uid, error);
-    selection.query.reverse = true;
     selection.query.until_us = table_number(own_facts, "time");
-    r = r ?: selection_add(&selection, FIELD_CACHE_KEY, WIRE__CONDITION__TEST__NOT_EQUAL, "", error)
-          ?: selection_add(&selection, FIELD_ERROR, WIRE__CONDITION__TEST__EQUAL, "", error)
-          ?: reading_ask(reading, &selection.query, &last.consumer, error);
-    json_object_set_new(found, "facts", last.facts);
-    json_object_set_new(found, "groups", last.groups);
+    r = r ?: reading_fold_processes(reading, &selection, note_if_newest, &newest, error)
+          ?: selection_add(&selection, FIELD_CACHE_KEY, WIRE__CONDITION__TEST__NOT_EQUAL, "", error)
+          ?: selection_add(&selection, FIELD_ERROR, WIRE__CONDITION__TEST__EQUAL, "", error);
+    if (r == 0 && newest.facts)
+        r = read_run(reading, &selection, newest.facts, groups, error);
+    if (r == 0 && newest.facts && json_object_size(groups) == 0) {
+        json_decref(TAKE(newest.facts));
+        r = reading_fold(reading, &selection, 0, note_if_newest, &newest, error);
+        if (r == 0 && newest.facts)
+            r = read_run(reading, &selection, newest.facts, groups, error);
+    }
+    json_object_set_new(found, "facts", newest.facts);
     return r;
 }
 
@@ -175,6 +225,8 @@ static bool describe(struct words *words, const json_t *sample, const json_t *fu
         words_add(words, "the last run had this entry, so it has been removed since");
 
     const char *not_cached = table_text(sample, "not_cached");
+    if (strstr(not_cached, LEFT_TO_ONE_PROCESS) && !same_key)
+        not_cached = "";
     if (*not_cached && !(same_key && *table_text(alike, "not_cached")))
         words_add(words, "; this time it was not written: %s", not_cached);
     return alike || *not_cached;
@@ -183,20 +235,17 @@ static bool describe(struct words *words, const json_t *sample, const json_t *fu
 static void explain(json_t *function, const json_t *last)
 {
     AUTO(json_decref) json_t *reasons = json_object();
-    size_t i;
+    const char *key;
     json_t *sample, *reason;
-    json_array_foreach(json_object_get(function, "samples"), i, sample) {
-        if (!json_object_get(sample, "cache_key") || table_flag(sample, "used_persistent_cache"))
-            continue;
+    json_object_foreach(json_object_get(function, "misses"), key, sample) {
         char buffer[SENTENCE_MAX_BYTES];
         struct words words = WORDS_IN(buffer);
         bool avoidable = describe(&words, sample, function, last);
         reason = table_row(reasons, "reason", buffer, NULL);
         json_object_set_new(reason, "avoidable", json_boolean(avoidable));
-        table_add(reason, "count", 1);
+        table_add(reason, "count", table_number(sample, "count"));
         table_add(reason, "compile_time_us", table_number(sample, "compile_time_us"));
     }
-    const char *key;
     json_object_foreach(reasons, key, reason)
         json_object_set_new(reason, "text",
                             table_format("%s x missed the persistent cache: %s",
@@ -223,7 +272,7 @@ int cache_misses_explain(struct reading *reading, json_t *functions, struct erro
         if (missed && last)
             explain(function, last);
         table_list(function, "cache_misses");
-        json_object_del(function, "samples");
+        json_object_del(function, "misses");
         json_object_del(function, "first_with_key");
     }
     return r;

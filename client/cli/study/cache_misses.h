@@ -6,11 +6,16 @@
 
 #include "client/cli/table.h"
 
+/* What a miss is known by. */
+#define CACHE_MISS_FIELDS \
+    (FIELD_BIT(FIELD_SIGNATURE) | FIELD_BIT(FIELD_CACHE_KEY) | FIELD_BIT(FIELD_NOT_CACHED))
+
 /* A new row that says whose run, and of what, an event is from. */
 json_t *cache_misses_facts(const struct event_view *event);
 
 /*
- * Gives each function its `cache_misses`. It takes away its `samples`, and `first_with_key`, the
- * facts of its first compilation that has a cache key.
+ * Gives each function its `cache_misses`. It takes away its `misses`, each with those fields, a
+ * `count` and a `compile_time_us`; and `first_with_key`, the facts of its first compilation that
+ * has a cache key.
  */
 int cache_misses_explain(struct reading *reading, json_t *functions, struct error *error);

@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "client/cli/study/functions.h"
+#include "client/cli/study/workers.h"
 
 /* Times differ from run to run by themselves, so a change must be large in both ways. */
 #define NOTABLE_US INT64_C(100000)
@@ -35,10 +36,9 @@ static void compare_setting(json_t *changes, const char *what, const json_t *bef
         table_format("%s: %s -> %s", what, old ? old_text : "none", new ? new_text : "none"));
 }
 
-static void compare_count(json_t *changes, const char *what, const json_t *before,
-                          const json_t *after, const char *key)
+static void compare_count(json_t *changes, const char *what, const char *key, int64_t old,
+                          int64_t new)
 {
-    int64_t old = table_number(before, key), new = table_number(after, key);
     if (old != new)
         add(changes, key, json_integer(old), json_integer(new),
             table_format("%s: %s -> %s", what, say_count(old).text, say_count(new).text));
@@ -150,24 +150,36 @@ static void match(json_t *olds, json_t *news, enum likeness likeness, json_t *pa
     }
 }
 
-/* A new object of how many of its recompilations had each cause. */
-static json_t *count_causes(const json_t *function)
+/* Rounded up, so that what happened in one process of many still shows. */
+static int64_t share_of(int64_t sum, int64_t sharers)
 {
-    json_t *counts = json_object(), *cause;
+    return sum / sharers + (sum % sharers > 0);
+}
+
+/* A new object of how many of its recompilations had each cause. */
+static json_t *count_causes(const json_t *function, int64_t sharers)
+{
+    json_t *counts = json_object(), *cause, *count;
     size_t i;
     json_array_foreach(json_object_get(function, "causes"), i, cause)
         table_add(counts, table_text(cause, "cause"), table_number(cause, "count"));
+    const char *key;
+    json_object_foreach(counts, key, count)
+        json_integer_set(count, share_of(json_integer_value(count), sharers));
     return counts;
 }
 
-static json_t *figures_of(const json_t *function)
+static json_t *figures_of(const json_t *function, bool of_one)
 {
     if (!function)
         return NULL;
-    json_t *figures = json_pack("{so}", "causes", count_causes(function));
-    static const char *const keys[] = {"compilations", "compile_time_us", "cache_hits", "failed"};
+    int64_t sharers = of_one ? MAX(table_number(function, "processes"), 1) : 1;
+    json_t *figures = json_pack("{so}", "causes", count_causes(function, sharers));
+    table_add(figures, "compilations",
+              table_number(function, of_one ? "most_compilations" : "compilations"));
+    static const char *const keys[] = {"compile_time_us", "cache_hits", "failed"};
     for (size_t i = 0; i < ARRAY_LENGTH(keys); i++)
-        table_add(figures, keys[i], table_number(function, keys[i]));
+        table_add(figures, keys[i], share_of(table_number(function, keys[i]), sharers));
     return figures;
 }
 
@@ -200,10 +212,11 @@ static void describe_counts(struct words *words, const json_t *old, const json_t
 }
 
 /* Either may be NULL. */
-static void compare_function(json_t *changes, const json_t *before, const json_t *after)
+static void compare_function(json_t *changes, const json_t *before, const json_t *after,
+                             bool of_one)
 {
-    AUTO(json_decref) json_t *old = figures_of(before);
-    AUTO(json_decref) json_t *new = figures_of(after);
+    AUTO(json_decref) json_t *old = figures_of(before, of_one);
+    AUTO(json_decref) json_t *new = figures_of(after, of_one);
     int64_t old_us = table_number(old, "compile_time_us"),
             new_us = table_number(new, "compile_time_us");
     int64_t old_count = table_number(old, "compilations"),
@@ -217,12 +230,13 @@ static void compare_function(json_t *changes, const json_t *before, const json_t
     const json_t *function = after ?: before;
     AUTO(json_decref) json_t *label = functions_label(function);
     json_t *text =
-        table_format("%s%s: %s -> %s compilation%s, %s -> %s%s", json_string_value(label),
+        table_format("%s%s: %s -> %s compilation%s%s, %s -> %s%s", json_string_value(label),
                      !before  ? " appeared"
                      : !after ? " vanished"
                               : "",
                      say_count(old_count).text, say_count(new_count).text, plural(new_count),
-                     say_duration(old_us).text, say_duration(new_us).text, counts);
+                     of_one ? " in one process" : "", say_duration(old_us).text,
+                     say_duration(new_us).text, counts);
     json_t *change = add(changes, "function", TAKE(old), TAKE(new), text);
     functions_point_at(change, function);
     json_object_set(change, "evidence",
@@ -230,7 +244,7 @@ static void compare_function(json_t *changes, const json_t *before, const json_t
     table_add(change, "difference_us", llabs(new_us - old_us));
 }
 
-static json_t *compare_functions(const json_t *before, const json_t *after)
+static json_t *compare_functions(const json_t *before, const json_t *after, bool of_one)
 {
     AUTO(json_decref) json_t *olds = list_functions(before);
     AUTO(json_decref) json_t *news = list_functions(after);
@@ -241,17 +255,23 @@ static json_t *compare_functions(const json_t *before, const json_t *after)
     size_t i;
     json_t *each;
     json_array_foreach(pairs, i, each)
-        compare_function(changes, json_array_get(each, 0), json_array_get(each, 1));
+        compare_function(changes, json_array_get(each, 0), json_array_get(each, 1), of_one);
     json_array_foreach(news, i, each)
         if (json_is_object(each))
-            compare_function(changes, NULL, each);
+            compare_function(changes, NULL, each, of_one);
     json_array_foreach(olds, i, each)
         if (json_is_object(each))
-            compare_function(changes, each, NULL);
+            compare_function(changes, each, NULL, of_one);
     return table_sorted(changes, "difference_us");
 }
 
-static void count_remarks(json_t *rows, const json_t *study, const char *side, int sign)
+static int64_t workers_of(const json_t *study)
+{
+    return MAX(table_number(json_object_get(study, "spread"), "workers"), 1);
+}
+
+static void count_remarks(json_t *rows, const json_t *study, const char *side, int sign,
+                          bool of_one)
 {
     size_t i;
     json_t *remark;
@@ -260,18 +280,19 @@ static void count_remarks(json_t *rows, const json_t *study, const char *side, i
         AUTO(json_decref) json_t *stem = table_format("%.*s", (int)stem_length(name), name);
         json_t *row = table_row(rows, "warning", table_text(remark, "warning"), "stem",
                                 json_string_value(stem), NULL);
-        table_add(row, side, table_number(remark, "count"));
+        table_add(row, side,
+                  share_of(table_number(remark, "count"), of_one ? workers_of(study) : 1));
         table_add(row, "more_sites", sign);
         json_object_set(row, "name", json_object_get(remark, "name"));
         json_object_set(row, "site", json_object_get(remark, "site"));
     }
 }
 
-static void compare_remarks(json_t *changes, const json_t *before, const json_t *after)
+static void compare_remarks(json_t *changes, const json_t *before, const json_t *after, bool of_one)
 {
     AUTO(json_decref) json_t *rows = json_object();
-    count_remarks(rows, before, "before", -1);
-    count_remarks(rows, after, "after", 1);
+    count_remarks(rows, before, "before", -1, of_one);
+    count_remarks(rows, after, "after", 1, of_one);
     const char *key;
     json_t *row;
     json_object_foreach(rows, key, row) {
@@ -292,6 +313,25 @@ static void compare_remarks(json_t *changes, const json_t *before, const json_t 
     }
 }
 
+static void compare_sums(json_t *changes, const json_t *before, const json_t *after, bool of_one)
+{
+    static const struct {
+        const char *part, *key, *what;
+    } sums[] = {
+        {"run", "eager_compilations", "single ops that eager code compiled"},
+        {"clustering", "clusters", "clusters"},
+        {"clustering", "clustered_nodes", "clustered nodes"},
+        {"clustering", "unclustered_nodes", "unclustered nodes"},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(sums); i++) {
+        int64_t old = table_number(json_object_get(before, sums[i].part), sums[i].key);
+        int64_t new = table_number(json_object_get(after, sums[i].part), sums[i].key);
+        compare_count(changes, sums[i].what, sums[i].key,
+                      share_of(old, of_one ? workers_of(before) : 1),
+                      share_of(new, of_one ? workers_of(after) : 1));
+    }
+}
+
 json_t *comparison_make(const json_t *before, const json_t *after)
 {
     json_t *changes = json_array();
@@ -301,15 +341,15 @@ json_t *comparison_make(const json_t *before, const json_t *after)
     compare_setting(changes, "flags", old, new, "flags");
     compare_setting(changes, "JIT level", before, after, "jit_levels");
 
-    AUTO(json_decref) json_t *functions = compare_functions(before, after);
-    json_array_extend(changes, functions);
-    compare_count(changes, "single ops that eager code compiled", old, new, "eager_compilations");
+    /* Twice the ranks compile twice as much, which is no change in the program. */
+    bool of_one = workers_of(before) != workers_of(after);
+    bool ranked = strcmp(workers_noun(workers_of(after) > 1 ? after : before), "rank") == 0;
+    compare_count(changes, ranked ? "ranks" : "hosts", "workers", workers_of(before),
+                  workers_of(after));
 
-    old = json_object_get(before, "clustering");
-    new = json_object_get(after, "clustering");
-    compare_count(changes, "clusters", old, new, "clusters");
-    compare_count(changes, "clustered nodes", old, new, "clustered_nodes");
-    compare_count(changes, "unclustered nodes", old, new, "unclustered_nodes");
-    compare_remarks(changes, before, after);
+    AUTO(json_decref) json_t *functions = compare_functions(before, after, of_one);
+    json_array_extend(changes, functions);
+    compare_sums(changes, before, after, of_one);
+    compare_remarks(changes, before, after, of_one);
     return changes;
 }

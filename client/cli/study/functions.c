@@ -21,13 +21,15 @@ enum {
 struct function {
     UT_hash_handle hh;
     uint64_t key;
-    json_t *row, *sites, *samples;
-    json_t *site_weight; /* of the last site, which has this digest */
+    json_t *row, *sites, *samples, *misses;
+    int64_t busiest, sampled; /* processes: that compiled it most; that alone is sampled, or 0 */
+    int64_t unsampled;        /* compilations that should have been */
+    json_t *site_weight;      /* of the last site, which has this digest */
     uint64_t site_digest;
     struct causes causes;
     char *annotation; /* of its recompilations, once it has any */
     struct tally all, again, hits, failed;
-    int64_t processes, most_recompiles, eager;
+    int64_t processes, most_compilations, most_recompiles, eager;
 };
 
 /* Of a function in a process. */
@@ -37,7 +39,7 @@ struct presence {
         const struct function *function;
         int64_t process;
     } key;
-    int64_t recompilations;
+    int64_t compilations, recompilations;
 };
 
 static struct function *function_of(struct functions *functions, const struct event_view *event)
@@ -54,6 +56,7 @@ static struct function *function_of(struct functions *functions, const struct ev
                           .row = json_object(),
                           .sites = json_object(),
                           .samples = json_array(),
+                          .misses = json_object(),
                           .annotation = scopes_generalize(event_text(event, FIELD_ANNOTATION))};
     json_object_set_new(function->row, "name", table_string(event_text(event, FIELD_NAME)));
     table_copy(function->row, event,
@@ -91,29 +94,84 @@ static bool count_in_process(struct functions *functions, struct function *funct
         HASH_ADD(hh, functions->presences, key, sizeof key, presence);
         function->processes++;
     }
+    presence->compilations++;
     presence->recompilations += again;
+    if (presence->compilations > function->most_compilations) {
+        function->most_compilations = presence->compilations;
+        function->busiest = key.process;
+    }
     function->most_recompiles = MAX(function->most_recompiles, presence->recompilations);
     return again;
+}
+
+static size_t sample_bytes(const char *signature)
+{
+    return SAMPLE_BYTES + strlen(signature);
+}
+
+static bool has_room(const struct functions *functions, const json_t *samples)
+{
+    return functions->sample_bytes <= SAMPLES_MAX_BYTES &&
+           json_array_size(samples) + json_object_size(samples) < FUNCTION_MAX_SAMPLES;
+}
+
+/* Where there is no room for every process, the one that has compiled it most stands for them. */
+static void sample_one_process(struct functions *functions, struct function *function)
+{
+    AUTO(json_decref) json_t *all = function->samples;
+    function->samples = json_array();
+    function->sampled = function->busiest;
+    size_t i;
+    json_t *sample;
+    json_array_foreach(all, i, sample) {
+        if (table_number(sample, "process") == function->sampled)
+            json_array_append(function->samples, sample);
+        else
+            functions->sample_bytes -= sample_bytes(table_text(sample, "signature"));
+    }
 }
 
 static void keep_sample(struct functions *functions, struct function *function,
                         const struct event_view *event)
 {
-    const field_set kept = FIELD_BIT(FIELD_SIGNATURE) | FIELD_BIT(FIELD_CAUSE) |
-                           FIELD_BIT(FIELD_COMPILE_TIME_US) | FIELD_BIT(FIELD_CACHE_KEY) |
-                           FIELD_BIT(FIELD_NOT_CACHED) | FIELD_BIT(FIELD_USED_PERSISTENT_CACHE);
-    if (functions->sample_bytes > SAMPLES_MAX_BYTES || function->all.count > FUNCTION_MAX_SAMPLES ||
-        !(event->present & (FIELD_BIT(FIELD_SIGNATURE) | FIELD_BIT(FIELD_CACHE_KEY))))
+    int64_t process = table_process_key(event);
+    if (!has_room(functions, function->samples) && !function->sampled && function->processes > 1)
+        sample_one_process(functions, function);
+    if (function->sampled && function->sampled != process)
         return;
-    functions->sample_bytes += SAMPLE_BYTES + strlen(event_text(event, FIELD_SIGNATURE)) +
-                               4 * strlen(event_text(event, FIELD_CACHE_KEY));
-    json_t *sample = json_pack("{sI}", "process", (json_int_t)table_process_key(event));
-    table_copy(sample, event, kept);
+    if (!has_room(functions, function->samples) || !event_has(event, FIELD_SIGNATURE)) {
+        function->unsampled++;
+        return;
+    }
+    functions->sample_bytes += sample_bytes(event_text(event, FIELD_SIGNATURE));
+    json_t *sample = json_pack("{sI}", "process", (json_int_t)process);
+    table_copy(sample, event,
+               FIELD_BIT(FIELD_SIGNATURE) | FIELD_BIT(FIELD_CAUSE) |
+                   FIELD_BIT(FIELD_COMPILE_TIME_US));
     const char *first_changed = strchr(event_text(event, FIELD_DETAIL), '`');
     if ((first_changed && first_changed[1] == '<') ||
         strstr(event_text(event, FIELD_CHANGES), "\"cause\":\"guard\""))
         json_object_set(sample, "inevitable", json_true());
     json_array_append_new(function->samples, sample);
+}
+
+/* The ranks of a job miss alike, and share a row. */
+static void keep_miss(struct functions *functions, struct function *function,
+                      const struct event_view *event, struct tally one)
+{
+    uint64_t digest = table_digest(event, FIELD_CACHE_KEY, table_digest(event, FIELD_SIGNATURE, 0));
+    digest = table_digest(event, FIELD_NOT_CACHED, digest);
+    json_t *miss = json_object_getn(function->misses, (const char *)&digest, sizeof digest);
+    if (!miss && !has_room(functions, function->misses))
+        return;
+    if (!miss) {
+        functions->sample_bytes += sample_bytes(event_text(event, FIELD_SIGNATURE)) +
+                                   4 * strlen(event_text(event, FIELD_CACHE_KEY));
+        table_copy(miss = json_object(), event, CACHE_MISS_FIELDS);
+        json_object_setn_new_nocheck(function->misses, (const char *)&digest, sizeof digest, miss);
+    }
+    table_add(miss, "count", one.count);
+    table_add(miss, "compile_time_us", one.compile_time_us);
 }
 
 /* Where it is called when it recompiles outweighs where it was first called. */
@@ -159,6 +217,8 @@ bool functions_add(struct functions *functions, const struct event_view *event)
     table_copy(function->row, event, FIELD_BIT(FIELD_ERROR));
     note_site(function, event, again);
     keep_sample(functions, function, event);
+    if (event_has(event, FIELD_CACHE_KEY) && !event_number(event, FIELD_USED_PERSISTENT_CACHE))
+        keep_miss(functions, function, event, one);
     if (event_has(event, FIELD_CACHE_KEY) && !json_object_get(function->row, "first_with_key"))
         json_object_set_new(function->row, "first_with_key", cache_misses_facts(event));
     return again;
@@ -196,6 +256,8 @@ static json_t *summarize(const struct function *function)
         words_add(&words, " compiled %s times", say_count(function->all.count).text);
     if (function->processes > 1)
         words_add(&words, " in %s processes", say_count(function->processes).text);
+    if (function->processes > 1 && function->most_compilations > 1)
+        words_add(&words, " (up to %s in one)", say_count(function->most_compilations).text);
     words_add(&words, ", %s", say_duration(function->all.compile_time_us).text);
     if (function->hits.count > 0)
         words_add(&words, ", %s from the persistent cache", say_count(function->hits.count).text);
@@ -249,10 +311,10 @@ static void explain(struct function *function)
         if (words)
             table_mention(row, "advice", words);
     }
-    bool has_all_samples = (int64_t)json_array_size(function->samples) == function->all.count;
-    json_t *padding = shapes_change && has_all_samples
-                          ? padding_plan(function->samples, may_have_unseen_sizes(function))
-                          : NULL;
+    json_t *padding =
+        shapes_change && !function->unsampled
+            ? padding_plan(function->samples, may_have_unseen_sizes(function), function->sampled)
+            : NULL;
     if (padding)
         json_object_set_new(row, "padding", padding);
 }
@@ -274,14 +336,16 @@ static json_t *finish(struct function *function, const json_t *given_up)
     table_add(row, "recompilations", function->again.count);
     table_add(row, "lost_us", function->again.compile_time_us);
     table_add(row, "processes", function->processes);
+    table_add(row, "most_compilations", function->most_compilations);
     table_add(row, "most_recompiles", function->most_recompiles);
     table_add(row, "cache_hits", function->hits.count);
     table_add(row, "failed", function->failed.count);
     table_add(row, "failed_us", function->failed.compile_time_us);
     json_object_set_new(row, "text", summarize(function));
     explain(function);
-    json_object_set_new(row, "samples", function->samples);
+    json_object_set_new(row, "misses", function->misses);
 
+    json_decref(function->samples);
     json_decref(function->sites);
     free(function->annotation);
     return row;

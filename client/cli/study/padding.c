@@ -234,7 +234,7 @@ static void describe_axis(struct words *words, const json_t *row)
                   json_integer_value(json_array_get(buckets, i)));
 }
 
-static json_t *conclude(const struct plan *plan, struct replay replay, bool partial)
+static json_t *conclude(const struct plan *plan, struct replay replay, bool partial, bool of_one)
 {
     json_t *axes = list_axes(plan);
     double growth = replay.elements > 0 ? replay.padded_elements / replay.elements - 1 : 0;
@@ -251,6 +251,8 @@ static json_t *conclude(const struct plan *plan, struct replay replay, bool part
               "seen.",
               say_count(replay.compilations).text, plural(replay.compilations),
               say_duration(replay.saved_us).text, say_count(percent).text);
+    if (of_one)
+        words_add(&words, " These figures are of one process.");
     if (partial)
         words_add(&words, " Later sizes went unseen, and may need larger ones.");
     return json_pack("{sosIsIsIso}", "axes", axes, "compilations", (json_int_t)replay.compilations,
@@ -258,14 +260,14 @@ static json_t *conclude(const struct plan *plan, struct replay replay, bool part
                      (json_int_t)percent, "text", table_string(buffer));
 }
 
-json_t *padding_plan(const json_t *samples, bool partial)
+json_t *padding_plan(const json_t *samples, bool partial, bool of_one)
 {
     struct plan plan = {samples, json_array_size(samples)};
     find_axes(&plan);
     choose_all_buckets(&plan);
     struct replay replay = replay_padded(&plan);
     bool saves = plan.n_varying > 0 && (size_t)replay.compilations < plan.n_samples;
-    json_t *padding = saves ? conclude(&plan, replay, partial) : NULL;
+    json_t *padding = saves ? conclude(&plan, replay, partial, of_one) : NULL;
     for (size_t i = 0; i < plan.n_varying; i++)
         free(plan.varying[i]->sizes);
     HASH_FREE_ALL(plan.axes);

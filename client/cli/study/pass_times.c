@@ -20,3 +20,14 @@ bool pass_times_add(json_t *rows, const struct event_view *event)
     table_add(row, "failed", event_has(event, FIELD_ERROR));
     return true;
 }
+
+static int costliest_first(const json_t *a, const json_t *b)
+{
+    return table_compare(b, a, "own_us") ?: table_compare(a, b, "pipeline")
+                                         ?: table_compare(a, b, "name");
+}
+
+json_t *pass_times_sorted(json_t *rows)
+{
+    return table_ordered(rows, costliest_first);
+}

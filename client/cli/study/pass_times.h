@@ -8,3 +8,6 @@
 
 /* Adds to the row of its name and pipeline. False for an event that is no pass. */
 bool pass_times_add(json_t *rows, const struct event_view *pass);
+
+/* A new array of the rows, the most own time first, and else by pipeline and name. */
+json_t *pass_times_sorted(json_t *rows);

@@ -9,8 +9,9 @@ static void add_start(json_t *starts, const struct event_view *event)
     json_t *start = json_pack("{sI}", "process", (json_int_t)table_process_key(event));
     table_copy(start, event,
                FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_PRODUCER) | FIELD_BIT(FIELD_PROGRAM) |
-                   FIELD_BIT(FIELD_RANK) | FIELD_BIT(FIELD_PID) | FIELD_BIT(FIELD_TID) |
-                   FIELD_BIT(FIELD_NAME) | FIELD_BIT(FIELD_SITE) | FIELD_BIT(FIELD_ANNOTATION));
+                   FIELD_BIT(FIELD_HOST) | FIELD_BIT(FIELD_RANK) | FIELD_BIT(FIELD_PID) |
+                   FIELD_BIT(FIELD_TID) | FIELD_BIT(FIELD_NAME) | FIELD_BIT(FIELD_SITE) |
+                   FIELD_BIT(FIELD_ANNOTATION));
     json_array_append_new(starts, start);
 }
 
@@ -44,17 +45,20 @@ void pending_add(json_t *pending, const struct event_view *event)
         json_object_deln(pending, key, sizeof digest);
 }
 
+static int oldest_first(const json_t *a, const json_t *b)
+{
+    return table_compare(a, b, "time") ?: table_compare(a, b, "producer")
+                                       ?: table_compare(a, b, "host");
+}
+
 json_t *pending_list(json_t *pending)
 {
     AUTO(json_decref) json_t *all = json_array();
     const char *key;
-    json_t *starts, *list = json_array();
+    json_t *starts;
     json_object_foreach(pending, key, starts)
         json_array_extend(all, starts);
-    AUTO(json_decref) json_t *newest_first = table_sorted(all, "time");
-    for (size_t i = json_array_size(newest_first); i-- > 0;)
-        json_array_append(list, json_array_get(newest_first, i));
-    return list;
+    return table_ordered(all, oldest_first);
 }
 
 bool pending_is_reliable(const struct selection *selection)

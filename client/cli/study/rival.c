@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "client/cli/study/ordering.h"
 #include "client/cli/study/run_facts.h"
 #include "client/cli/study/study.h"
 
@@ -52,7 +53,7 @@ int rival_study_previous(struct reading *reading, const json_t *later, json_t **
     int r = run_facts_select_program(&selection, search.later, uid, error);
     selection.query.since_us = reading->selection.query.since_us;
     selection.query.until_us = reading->selection.query.until_us;
-    r = r ?: reading_fold_processes(reading, &selection, consider, &search, error);
+    r = r ?: ordering_fold_processes(reading, &selection, consider, &search, error);
     if (r == 0 && !*table_text(found, "run"))
         return fail(error, -ESRCH,
                     "no earlier run of %.100s is stored; `xlact runs` lists the others",

@@ -7,6 +7,20 @@
 #include "base/units.h"
 #include "client/cli/job.h"
 
+struct known_host {
+    UT_hash_handle hh;
+    uint64_t key;
+    int64_t started_us;
+    struct spans compiling;
+};
+
+/* One function, compiled for one signature under one annotation. */
+struct known_work {
+    UT_hash_handle hh;
+    uint64_t key;
+    int64_t count, longest_us;
+};
+
 struct known_run {
     UT_hash_handle hh;
     uint64_t key;
@@ -18,6 +32,8 @@ struct known_run {
     int64_t eager;
     json_t *living; /* the keys of its running processes, if it has any */
     bool has_living_compiler;
+    struct known_host *hosts;
+    struct known_work *work; /* only if it has several hosts */
 };
 
 uint64_t run_facts_key(const struct event_view *event)
@@ -33,6 +49,7 @@ static struct known_run *find(struct run_facts *facts, const struct event_view *
         return facts->latest;
     uint64_t key = run_facts_key(event);
     facts->latest_process = process;
+    facts->latest_host = NULL;
     HASH_FIND(hh, facts->table, &key, sizeof key, facts->latest);
     return facts->latest;
 }
@@ -41,6 +58,29 @@ json_t *run_facts_find(struct run_facts *facts, const struct event_view *event)
 {
     const struct known_run *run = find(facts, event);
     return run ? run->row : NULL;
+}
+
+/* The event is the one that find() was last given. */
+static struct known_host *host_of(struct run_facts *facts, struct known_run *run,
+                                  const struct event_view *event)
+{
+    if (facts->latest_host)
+        return facts->latest_host;
+    uint64_t key = table_digest(event, FIELD_HOST, 0);
+    struct known_host *host;
+    HASH_FIND(hh, run->hosts, &key, sizeof key, host);
+    if (!host) {
+        host = table_allocate(sizeof *host);
+        *host = (struct known_host){.key = key, .started_us = INT64_MAX};
+        HASH_ADD(hh, run->hosts, key, sizeof key, host);
+    }
+    return facts->latest_host = host;
+}
+
+int64_t run_facts_origin(struct run_facts *facts, const struct event_view *event)
+{
+    struct known_run *run = find(facts, event);
+    return run ? host_of(facts, run, event)->started_us : 0;
 }
 
 static struct known_run *add_run(struct run_facts *facts, const struct event_view *process)
@@ -94,6 +134,8 @@ void run_facts_add_process(void *context, const struct event_view *process)
     struct span life = {started_us,
                         saturating_add(started_us, event_number(process, FIELD_DURATION_US))};
     spans_add(&run->alive, life);
+    struct known_host *host = host_of(context, run, process);
+    host->started_us = MIN(host->started_us, started_us);
     run->started_us = MIN(run->started_us, started_us);
     json_object_set_new(run->row, "started_us", json_integer(run->started_us));
     if (event_has(process, FIELD_COMMAND))
@@ -113,6 +155,21 @@ json_t *run_facts_list(const struct run_facts *facts)
     return table_sorted(rows, "started_us");
 }
 
+static void add_work(struct known_run *run, const struct event_view *event, int64_t time_us)
+{
+    uint64_t key = table_digest(event, FIELD_SIGNATURE, table_digest(event, FIELD_NAME, 0));
+    key = table_digest(event, FIELD_ANNOTATION, table_digest(event, FIELD_DEFINITION, key));
+    struct known_work *work;
+    HASH_FIND(hh, run->work, &key, sizeof key, work);
+    if (!work) {
+        work = table_allocate(sizeof *work);
+        *work = (struct known_work){.key = key};
+        HASH_ADD(hh, run->work, key, sizeof key, work);
+    }
+    work->count++;
+    work->longest_us = MAX(work->longest_us, time_us);
+}
+
 void run_facts_add_compilation(struct run_facts *facts, const struct event_view *compilation)
 {
     struct known_run *run = find(facts, compilation);
@@ -125,6 +182,10 @@ void run_facts_add_compilation(struct run_facts *facts, const struct event_view 
         run->has_living_compiler = json_object_getn(
             run->living, (const char *)&facts->latest_process, sizeof facts->latest_process);
     spans_add(&run->compiling, span);
+    if (HASH_COUNT(run->hosts) > 1) {
+        spans_add(&host_of(facts, run, compilation)->compiling, span);
+        add_work(run, compilation, span.end_us - span.start_us);
+    }
     if (!run->launched.length)
         spans_add(&run->alive, span);
 }
@@ -139,6 +200,24 @@ static const char *state_of(const struct known_run *run)
     return table_number(run->row, "incomplete") ? "incomplete" : "complete";
 }
 
+/*
+ * Clocks that differ spread what all hosts compile at once over many seconds. So across hosts the
+ * time is at most what it would be if they did all equal work together, but at least any one's own.
+ */
+static int64_t finish_compiling(struct known_run *run, struct span window)
+{
+    int64_t covered_us = spans_finish(&run->compiling, window), busiest_us = 0, together_us = 0;
+    int64_t processes = MAX(table_number(run->row, "processes"), 1);
+    for (struct known_host *host = run->hosts; host; host = host->hh.next) {
+        int64_t own_us = spans_finish(&host->compiling, window);
+        busiest_us = MAX(busiest_us, own_us);
+    }
+    for (const struct known_work *work = run->work; work; work = work->hh.next)
+        for (int64_t left = work->count; left > 0; left -= processes)
+            together_us = saturating_add(together_us, work->longest_us);
+    return run->work ? MIN(covered_us, MAX(together_us, busiest_us)) : covered_us;
+}
+
 static void finish(struct known_run *run, struct span window)
 {
     json_t *row = run->row;
@@ -148,7 +227,7 @@ static void finish(struct known_run *run, struct span window)
         window = (struct span){MAX(window.start_us, run->launch.start_us),
                                MIN(window.end_us, run->launch.end_us)};
     int64_t wall_us = run->launch.end_us ? launched_us : alive_us;
-    int64_t compiling_us = spans_finish(&run->compiling, window);
+    int64_t compiling_us = finish_compiling(run, window);
 
     struct timestamp timestamp = {0};
     json_object_set_new(row, "started",
@@ -164,6 +243,9 @@ static void finish(struct known_run *run, struct span window)
     table_add(row, "eager_compilations", run->eager);
     table_add(row, "compile_time_us", run->compilations.compile_time_us);
     table_add(row, "compiling_us", MIN(compiling_us, wall_us));
+    table_add(row, "hosts", HASH_COUNT(run->hosts));
+    HASH_FREE_ALL(run->hosts);
+    HASH_FREE_ALL(run->work);
     json_decref(run->living);
     json_decref(row);
 }
@@ -174,6 +256,7 @@ void run_facts_finish(struct run_facts *facts, const Wire__Query *query)
         finish(run, (struct span){query->since_us, query->until_us ?: INT64_MAX});
     HASH_FREE_ALL(facts->table);
     facts->latest = NULL;
+    facts->latest_host = NULL;
 }
 
 json_t *run_facts_doubt(const json_t *run)
@@ -238,6 +321,8 @@ json_t *run_facts_title(const json_t *run)
     words_add(&words, ", run %s", table_text(run, "run"));
     if (*table_text(run, "run_name"))
         words_add(&words, " (%s)", table_text(run, "run_name"));
+    if (table_number(run, "hosts") > 1)
+        words_add(&words, " on %s hosts", say_count(table_number(run, "hosts")).text);
 
     words_add(&words, ", started %s", run_facts_say_start(run).text);
     if (strcmp(table_text(run, "state"), "running") == 0)

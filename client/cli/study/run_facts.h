@@ -12,6 +12,7 @@
 struct run_facts {
     struct known_run *table;
     struct known_run *latest; /* of the last event's process */
+    struct known_host *latest_host;
     int64_t latest_process;
 };
 
@@ -23,6 +24,9 @@ void run_facts_add_process(void *context, const struct event_view *process);
 
 /* The row of the event's run, as far as its processes tell; NULL if none of them was added. */
 json_t *run_facts_find(struct run_facts *facts, const struct event_view *event);
+
+/* When the event's run began on the event's host, and so by that host's clock. */
+int64_t run_facts_origin(struct run_facts *facts, const struct event_view *event);
 
 /* A new array of those rows, the newest first. */
 json_t *run_facts_list(const struct run_facts *facts);

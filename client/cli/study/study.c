@@ -7,15 +7,21 @@
 #include "client/cli/job.h"
 #include "client/cli/study/findings.h"
 #include "client/cli/study/functions.h"
+#include "client/cli/study/ordering.h"
 #include "client/cli/study/pass_times.h"
 #include "client/cli/study/pending.h"
 #include "client/cli/study/remarks.h"
 #include "client/cli/study/run_facts.h"
 #include "client/cli/study/scope_tree.h"
+#include "client/cli/study/workers.h"
 
 struct student {
     struct onlooker *onlooker;
     bool is_brief;
+    bool has_peers; /* it is of one run, in several processes */
+    size_t members; /* the processes that are no launchers */
+    struct ordering ordering;
+    struct workers workers;
     struct run_facts runs;
     struct functions functions;
     struct scope_tree tree;
@@ -26,6 +32,7 @@ static void take_process(void *context, const struct event_view *process)
 {
     struct student *student = context;
     run_facts_add_process(&student->runs, process);
+    student->members += !event_has(process, FIELD_COMMAND);
     int64_t key = table_process_key(process);
     int64_t end_us =
         saturating_add(event_number(process, FIELD_TIME), event_number(process, FIELD_DURATION_US));
@@ -40,9 +47,10 @@ static void take_compilation(struct student *student, const struct event_view *e
     run_facts_add_compilation(&student->runs, event);
     if (!student->is_brief)
         scope_tree_add(&student->tree, event);
-    pending_add(student->pending, event);
+    if (student->has_peers)
+        workers_add(&student->workers, event, again);
     if (student->onlooker)
-        student->onlooker->see(student->onlooker, run_facts_find(&student->runs, event), event,
+        student->onlooker->see(student->onlooker, run_facts_origin(&student->runs, event), event,
                                again);
 }
 
@@ -58,31 +66,7 @@ static void take_clustering(json_t *sum, const struct event_view *event)
     table_add(sum, "unclustered_nodes", event_number(event, FIELD_UNCLUSTERED_NODE_COUNT));
 }
 
-static void take_event(void *context, const struct event_view *event)
-{
-    struct student *student = context;
-    switch (event_number(event, FIELD_KIND)) {
-    case KIND_COMPILATION:
-        take_compilation(student, event);
-        break;
-    case KIND_COMPILATION_START:
-        pending_add(student->pending, event);
-        break;
-    case KIND_REMARK:
-        remarks_add(student->remarks, event);
-        break;
-    case KIND_CLUSTERING:
-        take_clustering(json_object_get(student->study, "clustering"), event);
-        break;
-    case KIND_PASS:
-        pass_times_add(student->passes, event);
-        break;
-    default:
-        table_mention(student->study, "jit_levels", jit_level_name(event, FIELD_GENERAL_JIT_LEVEL));
-    }
-}
-
-static void take_hook(void *study, const struct event_view *hook)
+static void take_hook(json_t *study, const struct event_view *hook)
 {
     if (hook_is_vital(event_text(hook, FIELD_NAME)) && event_has(hook, FIELD_ERROR))
         json_object_set_new(
@@ -90,13 +74,61 @@ static void take_hook(void *study, const struct event_view *hook)
             table_format("compilations went unrecorded, as %.300s", event_text(hook, FIELD_ERROR)));
 }
 
-/* Hooks are told of once, at the start, and hold whatever part of the run is asked about. */
-static int read_hooks(struct reading *reading, const struct selection *selection, json_t *study,
-                      struct error *error)
+static void take_in_order(void *context, const struct event_view *event)
 {
+    struct student *student = context;
+    switch (event_number(event, FIELD_KIND)) {
+    case KIND_COMPILATION:
+        take_compilation(student, event);
+        break;
+    case KIND_REMARK:
+        remarks_add(student->remarks, event);
+        break;
+    case KIND_HOOK:
+        take_hook(student->study, event);
+        break;
+    default:
+        table_mention(student->study, "jit_levels", jit_level_name(event, FIELD_GENERAL_JIT_LEVEL));
+    }
+}
+
+/* Sums need no order, and a start is matched within its own process. */
+static void take_event(void *context, const struct event_view *event)
+{
+    struct student *student = context;
+    int64_t kind = event_number(event, FIELD_KIND);
+    if (kind == KIND_COMPILATION || kind == KIND_COMPILATION_START)
+        pending_add(student->pending, event);
+
+    if (kind == KIND_CLUSTERING)
+        take_clustering(json_object_get(student->study, "clustering"), event);
+    else if (kind == KIND_PASS)
+        pass_times_add(student->passes, event);
+    else if (kind != KIND_COMPILATION_START && student->members > 1)
+        ordering_add(&student->ordering, event);
+    else if (kind != KIND_COMPILATION_START)
+        take_in_order(student, event);
+}
+
+/* Hooks are told of once, at the start, and hold whatever part of the run is asked about. */
+static int read_events(struct student *student, struct reading *reading,
+                       const struct selection *selection, struct error *error)
+{
+    const unsigned hooks = 1u << KIND_HOOK;
+    const unsigned kinds = 1u << KIND_COMPILATION | 1u << KIND_COMPILATION_START |
+                           1u << KIND_REMARK | 1u << KIND_CLUSTERING |
+                           (student->is_brief ? 0 : 1u << KIND_PASS) | 1u << KIND_JIT_LEVEL;
+    const Wire__Query *query = &selection->query;
+    bool is_whole = !selection_is_narrower_than_processes(selection) && !query->after &&
+                    !(*query->run && (query->since_us || query->until_us));
     struct selection whole;
     selection_widen(&whole, selection);
-    return reading_fold(reading, &whole, 1u << KIND_HOOK, take_hook, study, error);
+    int r = reading_fold(reading, selection, kinds | (is_whole ? hooks : 0), take_event, student,
+                         error);
+    if (r == 0 && !is_whole)
+        r = reading_fold(reading, &whole, hooks, take_event, student, error);
+    ordering_finish(&student->ordering, take_in_order, student);
+    return r;
 }
 
 static json_t *list_unfinished(const struct student *student, const struct selection *selection)
@@ -158,7 +190,8 @@ static int conclude(struct student *student, struct reading *reading,
     json_object_set_new(study, "annotations", scope_tree_finish(&student->tree));
     json_object_set_new(study, "unfinished", list_unfinished(student, selection));
     json_object_set_new(study, "remarks", remarks);
-    json_object_set_new(study, "passes", table_sorted(student->passes, "own_us"));
+    json_object_set_new(study, "passes", pass_times_sorted(student->passes));
+    workers_finish(&student->workers, study);
     note_doubt(study);
     findings_add(study, selection_is_narrower_than_processes(selection) ||
                             (*selection->query.run && selection->query.until_us));
@@ -168,9 +201,6 @@ static int conclude(struct student *student, struct reading *reading,
 static int make(struct reading *reading, const struct selection *given, struct onlooker *onlooker,
                 bool is_brief, json_t **made, struct error *error)
 {
-    const unsigned kinds = 1u << KIND_COMPILATION | 1u << KIND_COMPILATION_START |
-                           1u << KIND_REMARK | 1u << KIND_CLUSTERING |
-                           (is_brief ? 0 : 1u << KIND_PASS) | 1u << KIND_JIT_LEVEL;
     AUTO(json_decref)
     json_t *study =
         json_pack("{snsnsnsns{}}", "verdict", "health", "run", "findings", "clustering");
@@ -179,7 +209,7 @@ static int make(struct reading *reading, const struct selection *given, struct o
     AUTO(json_decref) json_t *remarks = json_object();
     AUTO(json_decref) json_t *passes = json_object();
     struct student student = {onlooker, is_brief, .study = study, ends, pending, remarks, passes};
-    int r = reading_fold_processes(reading, given, take_process, &student, error);
+    int r = ordering_fold_processes(reading, given, take_process, &student, error);
 
     /* Another run may become the last between one question and the next. */
     struct selection selection;
@@ -187,8 +217,8 @@ static int make(struct reading *reading, const struct selection *given, struct o
     AUTO(json_decref) json_t *runs = run_facts_list(&student.runs);
     if (strcasecmp(given->query.run, "last") == 0 && json_array_size(runs) > 0)
         run_facts_pin(&selection, json_array_get(runs, 0));
-    r = r ?: reading_fold(reading, &selection, kinds, take_event, &student, error)
-                ?: read_hooks(reading, &selection, study, error);
+    student.has_peers = student.members > 1 && json_array_size(runs) == 1;
+    r = r ?: read_events(&student, reading, &selection, error);
 
     struct error later_error;
     int concluded = conclude(&student, reading, &selection, r < 0 ? &later_error : error);

@@ -1,7 +1,7 @@
 /*
  * All that there is to say of a run, or of whatever else the filters choose, worked out once in one
  * pass. `report`, `why`, `diff`, `check` and the last line of `run` only render it. docs/report.md
- * gives its keys.
+ * gives its keys. It does not depend on how the events of several processes are interleaved.
  */
 #pragma once
 
@@ -9,8 +9,8 @@
 
 /* Whoever wants more than the study, such as a timeline. */
 struct onlooker {
-    /* `run` is as run_facts_find() gives it. `again` marks a recompilation. */
-    void (*see)(struct onlooker *onlooker, const json_t *run, const struct event_view *compilation,
+    /* `origin_us` is as run_facts_origin() gives it. `again` marks a recompilation. */
+    void (*see)(struct onlooker *onlooker, int64_t origin_us, const struct event_view *compilation,
                 bool again);
 };
 
