@@ -11,7 +11,8 @@ add_custom_command(
     DEPENDS ${protos})
 
 # What a producer needs: the messages, their framing, and the way to a daemon.
-add_library(wire STATIC ${generated} arena.c change.c endpoint.c frame.c identity.c)
+add_library(wire STATIC ${generated} arena.c change.c endpoint.c frame.c identity.c
+    moves.c torchrun.c)
 target_link_libraries(wire PUBLIC base_dirs ${PROTOBUF_C_ARCHIVE})
 
 add_library(proto STATIC decode.c event.c json.c row.c)

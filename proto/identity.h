@@ -8,10 +8,17 @@
 
 struct run_id {
     char text[NAME_BUFFER_BYTES];
+    bool is_made_up;
 };
 
-/* $XLACT_RUN, else the scheduler's job id, else one made from `random`. */
+/* $XLACT_RUN, else the scheduler's job, else torchrun's launch, else one made from `random`. */
 struct run_id run_id_find(uint64_t random);
+
+/* $XLACT_RUN_NAME; else the number of its Slurm job, if the id says more than that; else NULL. */
+const char *run_name_find(const struct run_id *id);
+
+/* This process's, or -1. */
+int64_t rank_find(void);
 
 /* By $XLACT_DISABLE. */
 bool recording_is_disabled(void);

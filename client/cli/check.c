@@ -17,8 +17,9 @@ enum {
 };
 
 static const struct flag flags[] = {
-    {"max-compilations", FLAG_MAX_COMPILATIONS, "N", "In all; hits in the persistent cache count"},
-    {"max-compile-time", FLAG_MAX_COMPILE_TIME, "TIME", "In all: 90s, 5min"},
+    {"max-compilations", FLAG_MAX_COMPILATIONS, "N",
+     "In all, or in any one rank; cache hits count"},
+    {"max-compile-time", FLAG_MAX_COMPILE_TIME, "TIME", "In all, or in any one rank: 90s, 5min"},
     {"max-recompiles", FLAG_MAX_RECOMPILES, "N", "Of any one function in one process"},
     {"none-under", FLAG_NONE_UNDER, "SCOPE", "No compilation under this annotation"},
     {"none-after", FLAG_NONE_AFTER, "WARM-UP", "None after this time, or scope: 30s, 'step 10'"},

@@ -13,6 +13,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/delivery.h"
 #include "client/cli/signals.h"
+#include "proto/moves.h"
 
 enum {
     PATIENCE_BEFORE_MS = 100,
@@ -27,16 +28,22 @@ enum {
 #define REST_MIN_NS (500 * NS_PER_MS)
 #define REST_MAX_NS (600 * NS_PER_S)
 
-static int announce(struct job *job, struct error *error)
+static Wire__Process describe(const struct job *job)
 {
     Wire__Process process = WIRE__PROCESS__INIT;
     process.program = frame_text("xlact", NAME_MAX_BYTES);
     process.run = frame_text(job->id.text, NAME_MAX_BYTES);
     process.run_name = frame_text(job->name, NAME_MAX_BYTES);
     process.command = frame_text(basename(job->command[0]), NAME_MAX_BYTES);
+    return process;
+}
+
+static int announce(struct job *job, struct error *error)
+{
+    Wire__Process process = describe(job);
     Wire__Producer producer = WIRE__PRODUCER__INIT;
     producer.id = job->producer_id;
-    producer.started_ns = (uint64_t)job->started_ns;
+    producer.started_ns = (uint64_t)job->joined_ns;
     producer.process = &process;
     Wire__Hello hello = WIRE__HELLO__INIT;
     hello.role_case = WIRE__HELLO__ROLE_PRODUCER;
@@ -50,14 +57,20 @@ int job_exit_status(const struct job *job)
                                   : EXIT_SIGNALLED + WTERMSIG(job->status);
 }
 
+static int send_frame(struct job *job, unsigned field, const ProtobufCMessage *body,
+                      struct error *error)
+{
+    uint8_t frame[8 * NAME_BUFFER_BYTES];
+    const uint8_t *end = frame_put(frame, field, body);
+    return remote_send(job->remote, (struct bytes){frame, (size_t)(end - frame)}, error);
+}
+
 static int say_goodbye(struct job *job, struct error *error)
 {
     Wire__Goodbye goodbye = WIRE__GOODBYE__INIT;
     goodbye.ended_ns = (uint64_t)job->ended_ns;
-    goodbye.exit_status_plus_one = (uint32_t)job_exit_status(job) + 1;
-    uint8_t frame[32];
-    const uint8_t *end = frame_put(frame, WIRE__FRAME__BODY_GOODBYE, &goodbye.base);
-    return remote_send(job->remote, (struct bytes){frame, (size_t)(end - frame)}, error);
+    goodbye.exit_status_plus_one = job->ended_ns ? (uint32_t)job_exit_status(job) + 1 : 0;
+    return send_frame(job, WIRE__FRAME__BODY_GOODBYE, &goodbye.base, error);
 }
 
 int job_boot_directory(struct path *path)
@@ -68,6 +81,8 @@ int job_boot_directory(struct path *path)
 static void prepare_environment(const struct job *job)
 {
     setenv("XLACT_RUN", job->id.text, true);
+    if (job->id.is_made_up)
+        setenv(MADE_UP_RUN_VARIABLE, job->id.text, true);
     if (job->name)
         setenv("XLACT_RUN_NAME", job->name, true);
 
@@ -107,6 +122,29 @@ static void reconnect(struct job *job)
         close_at(&job->remote->fd);
 }
 
+/* Into the run that its workers have joined. Each restart of theirs is another. */
+static void follow_workers(struct job *job)
+{
+    struct error ignored;
+    for (struct run_id id; moves_receive(job->moves_fd, &id);) {
+        if (strcmp(id.text, job->id.text) == 0)
+            continue;
+        bool is_first = job->id.is_made_up;
+        job->id = id;
+        Wire__Process process = describe(job);
+        if (job->remote->fd >= 0 && is_first)
+            send_frame(job, WIRE__FRAME__BODY_PROCESS, &process.base, &ignored);
+        if (is_first)
+            continue;
+        if (job->remote->fd >= 0)
+            say_goodbye(job, &ignored);
+        job->producer_id = identifier_new();
+        job->joined_ns = realtime_ns();
+        if (announce(job, &ignored) < 0)
+            close_at(&job->remote->fd);
+    }
+}
+
 /* Returns the job's wait status. */
 static int supervise(struct job *job)
 {
@@ -127,10 +165,12 @@ static int supervise(struct job *job)
         int64_t left_ns = retry_ns - monotonic_ns();
         int fd = left_ns > 0 ? -1 : job->remote->fd;
         int timeout_ms = fd >= 0 ? -1 : (int)(MAX(left_ns, 0) / NS_PER_MS) + 1;
-        struct pollfd wanted[] = {{signals.fd, POLLIN}, {fd, POLLRDHUP}};
+        struct pollfd wanted[] = {{signals.fd, POLLIN}, {fd, POLLRDHUP}, {job->moves_fd, POLLIN}};
         poll(wanted, ARRAY_LENGTH(wanted), signals.fd < 0 ? BLIND_POLL_MS : timeout_ms);
         signals_pass_on(&signals, child);
-        if (wanted[0].revents || left_ns > 0 || (fd >= 0 && !wanted[1].revents))
+        follow_workers(job);
+        if (wanted[0].revents || wanted[2].revents || left_ns > 0 ||
+            (fd >= 0 && !wanted[1].revents))
             continue;
 
         /* A connection that has lasted starts the waits over. */
@@ -139,6 +179,8 @@ static int supervise(struct job *job)
         reconnect(job);
         retry_ns = monotonic_ns() + rest_ns;
     }
+    follow_workers(job);
+    close_at(&job->moves_fd);
     signals_dismiss_witness(&signals);
     return status;
 }
@@ -159,9 +201,11 @@ static int conclude(struct job *job, struct error *error)
 
 int job_run(struct job *job, struct error *error)
 {
-    job->started_ns = realtime_ns();
+    job->started_ns = job->joined_ns = realtime_ns();
     job->id = run_id_find(identifier_new());
+    job->name = job->name ?: run_name_find(&job->id);
     job->producer_id = identifier_new();
+    job->moves_fd = job->id.is_made_up ? moves_listen(job->id.text) : -1;
 
     /* A daemon that cannot be reached now is tried again later. */
     job->remote->patience_ms = PATIENCE_BEFORE_MS;

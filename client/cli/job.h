@@ -24,7 +24,8 @@ struct job {
     /* Set by job_run(). */
     struct run_id id;
     uint64_t producer_id;
-    int64_t started_ns, ended_ns, elapsed_us;
+    int moves_fd; /* where its workers say which run they have joined, or -1 */
+    int64_t started_ns, joined_ns, ended_ns, elapsed_us;
     bool daemon_was_away; /* at some time while it ran */
     int status;           /* as wait() gives it */
 };

@@ -165,8 +165,9 @@ static void print_rest(FILE *out, const struct rest *rest, bool alone)
     else if (rest->functions || rest->eager.count)
         putc('\n', out);
     if (rest->functions)
-        fprintf(out, "%s %sfunction%s compiled just once, in %s.\n",
+        fprintf(out, "%s %sfunction%s compiled just once%s, in %s.\n",
                 say_count(rest->functions).text, alone ? "" : "other ", plural(rest->functions),
+                rest->once.count > rest->functions ? " in each process" : "",
                 say_duration(rest->once.compile_time_us).text);
     if (rest->eager.count)
         fprintf(out, "Eager code compiled single ops %s time%s, in %s: see --all.\n",

@@ -23,17 +23,6 @@ static void copy_name(char name[static NAME_BUFFER_BYTES], const char *text)
         strncpy(name, text, NAME_BUFFER_BYTES - 1);
 }
 
-static void read_rank(void)
-{
-    static const char *const sources[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK",
-                                          "SLURM_PROCID", NULL};
-    const char *text = first_variable(sources) ?: "";
-    char *end;
-    unsigned long rank = strtoul(text, &end, 10);
-    if (end != text && !*end && rank < UINT32_MAX)
-        settings.rank_plus_one = (uint32_t)rank + 1;
-}
-
 /* The only part of the environment that is ever recorded. */
 static void read_compiler_flags(void)
 {
@@ -58,9 +47,9 @@ static void read_environment(void)
     endpoint_signpost(&settings.signpost);
 
     settings.run = run_id_find(run_random ?: identifier_new());
-    copy_name(settings.run_name, secure_getenv("XLACT_RUN_NAME"));
+    copy_name(settings.run_name, run_name_find(&settings.run));
     copy_name(settings.program, program_invocation_short_name);
-    read_rank();
+    settings.rank_plus_one = (uint32_t)(rank_find() + 1);
     read_compiler_flags();
     errno = host_errno;
 }

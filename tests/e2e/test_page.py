@@ -6,6 +6,7 @@ import shutil
 import stat
 
 import pytest
+from crews import Rank, Store
 from playwright.sync_api import expect, sync_playwright
 
 import wire
@@ -322,3 +323,15 @@ class TestInChromium:
         expect(page.locator("#range")).to_contain_text(re.compile(r"compiling for 30.[01] s"))
         page.mouse.click(*point(page, 0.85))
         expect(page.locator("#selected h3")).to_have_text("last")
+
+
+def test_the_page_shows_hosts_and_ranks_and_marks_the_straggler(show, daemon):
+    ranks = [Rank(i, f"<b>n{i // 2}").compiled("step", 1, 10) for i in range(40)]
+    ranks[5].recompiled("step", 12)
+    path = Store(daemon, ranks).path
+    page = show(f"--db={path}")
+    expect(page.locator("#findings h3").first).to_contain_text("rank 5 on <b>n2 is a straggler")
+    expect(page.locator("#spread")).to_contain_text("Every host compiled the same program")
+    hosts, ranks = (page.locator(f"#{name} tbody tr").first for name in ("hosts", "ranks"))
+    expect(hosts.locator("td")).to_have_text(["22.0 s", "32.0 s", "14", "12", "0", "<b>n2", "yes"])
+    expect(ranks.locator("td")).to_have_text(["22.0 s", "13", "12", "0", "5", "<b>n2", "yes"])

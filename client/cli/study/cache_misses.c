@@ -15,7 +15,7 @@ enum {
     PROGRAMS_MAX = 32,
 };
 
-/* As JAX's adapter says it. It explains a miss only where process 0 has written the entry. */
+/* As JAX's adapter says it. That is as it should be, and no reason for a miss. */
 #define LEFT_TO_ONE_PROCESS "only process 0 writes"
 
 /* The newest of what a query gives, but for the run that is being studied. */
@@ -210,6 +210,8 @@ static bool describe(struct words *words, const json_t *sample, const json_t *fu
     const json_t *alike = most_alike(sample, function, last);
     AUTO(json_decref) json_t *parts = differing_parts(sample, alike);
     bool same_key = alike && json_array_size(parts) == 0;
+    bool is_left_to_another = strstr(table_text(sample, "not_cached"), LEFT_TO_ONE_PROCESS);
+    const char *not_cached = is_left_to_another ? "" : table_text(sample, "not_cached");
     if (!json_object_get(last, "facts"))
         words_add(words, "no earlier run of this program used the cache");
     else if (!alike)
@@ -221,12 +223,12 @@ static bool describe(struct words *words, const json_t *sample, const json_t *fu
                        json_object_get(function, "first_with_key"));
     else if (same_key && *table_text(alike, "not_cached"))
         words_add(words, "the entry was never written: %s", table_text(alike, "not_cached"));
+    else if (same_key && is_left_to_another)
+        words_add(words, "the last run had this entry, so this host cannot read it, or it has been "
+                         "removed since");
     else if (same_key)
         words_add(words, "the last run had this entry, so it has been removed since");
 
-    const char *not_cached = table_text(sample, "not_cached");
-    if (strstr(not_cached, LEFT_TO_ONE_PROCESS) && !same_key)
-        not_cached = "";
     if (*not_cached && !(same_key && *table_text(alike, "not_cached")))
         words_add(words, "; this time it was not written: %s", not_cached);
     return alike || *not_cached;
