@@ -54,11 +54,14 @@ int catalog_find_run(struct store *store, struct viewer viewer, const char *text
         found = find(&store->db, viewer, text, run);
     }
     int r = store_end(store, "read", error);
-    if (r == 0 && ambiguous)
+    return r < 0 || (found && !ambiguous) ? r : catalog_refuse_run(text, ambiguous, error);
+}
+
+int catalog_refuse_run(const char *text, bool ambiguous, struct error *error)
+{
+    if (ambiguous)
         return fail(error, -ENOTUNIQ, "several users have a run '%.100s'; say whose with uid=UID",
                     text);
-    if (r < 0 || found)
-        return r;
     return fail(error, -ESRCH, "no run '%.100s' is stored; `xlact runs` lists those that are",
                 text);
 }

@@ -19,6 +19,9 @@ struct run {
 int catalog_find_run(struct store *store, struct viewer viewer, const char *text, struct run *run,
                      struct error *error);
 
+/* Those two failures. */
+int catalog_refuse_run(const char *text, bool ambiguous, struct error *error);
+
 /* Fills in what the store knows. */
 int catalog_status(struct store *store, struct viewer viewer, Wire__Status *status,
                    struct error *error);

@@ -102,16 +102,29 @@ bool filter_passes(const struct filter *filter, const struct event_view *event, 
     return asked == found;
 }
 
+bool filter_names_user(const struct filter *filter, int64_t *uid)
+{
+    for (size_t i = 0; i < filter->n_conditions; i++) {
+        const struct condition *condition = &filter->conditions[i];
+        if (condition->field == FIELD_UID && condition->test == WIRE__CONDITION__TEST__EQUAL) {
+            *uid = condition->value.number;
+            return true;
+        }
+    }
+    return false;
+}
+
 int filter_finds(const struct filter *filter, const struct event_view *event, field_set set)
 {
     int found = !filter->pattern;
     FOR_EACH_FIELD(id, filter->pattern ? event->present & set : 0) {
         const struct value *value = &event->values[id];
-        const char *choice = id == FIELD_WARNING ? field_choice(id, value->number) : NULL;
-        if (choice)
-            found = pattern_search(filter->pattern, choice, strlen(choice));
-        else if (fields[id].type == TYPE_TEXT)
-            found = pattern_search(filter->pattern, value->text, value->length);
+        if (!filter_searches(id))
+            continue;
+        const char *text = field_is_text(id) ? value->text : field_choice(id, value->number);
+        if (text)
+            found = pattern_search(filter->pattern, text,
+                                   field_is_text(id) ? value->length : strlen(text));
         if (found)
             break;
     }

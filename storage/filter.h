@@ -35,6 +35,15 @@ void filter_deinit(struct filter *filter);
 /* Whether the conditions on the fields in `set` hold. */
 bool filter_passes(const struct filter *filter, const struct event_view *event, field_set set);
 
+/* Runs of different users can have one id, and a condition on the uid says whose is meant. */
+bool filter_names_user(const struct filter *filter, int64_t *uid);
+
+/* Whether a pattern is looked for in this field. */
+static inline bool filter_searches(enum field_id id)
+{
+    return fields[id].type == TYPE_TEXT || id == FIELD_WARNING;
+}
+
 /* Whether the pattern is found in a field in `set`, as it is with no pattern: 1, 0 or -E2BIG. */
 int filter_finds(const struct filter *filter, const struct event_view *event, field_set set);
 

@@ -46,15 +46,15 @@ static int watch_time(pcre2_callout_block *block, void *argument)
 }
 
 /* The letter of an escape such as \S is no capital. */
-static bool has_capital(const char *text)
+bool pattern_ignores_case(const char *text)
 {
     ucs4_t c, previous = 0;
     for (const uint8_t *at = (const uint8_t *)text; (at = u8_next(&c, at));) {
         if (previous != '\\' && uc_is_upper(c))
-            return true;
+            return false;
         previous = previous == '\\' ? 0 : c;
     }
-    return false;
+    return true;
 }
 
 void pattern_free(struct pattern *pattern)
@@ -79,7 +79,7 @@ int pattern_new(const char *text, struct pattern **made, struct error *error)
     pcre2_set_heap_limit(pattern->context, HEAP_MAX_KIB);
 
     uint32_t options = PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C |
-                       PCRE2_AUTO_CALLOUT | (has_capital(text) ? 0 : PCRE2_CASELESS);
+                       PCRE2_AUTO_CALLOUT | (pattern_ignores_case(text) ? PCRE2_CASELESS : 0);
     int code;
     size_t offset;
     pattern->code =

@@ -65,17 +65,14 @@ static int64_t last_evicted_id(struct scan *scan)
                     scan->lookup.viewer.uid, scan->lookup.viewer.sees_all);
 }
 
-/* Runs of different users can have one id, and a condition on the uid says whose is meant. */
 static int find_run(struct scan *scan, const Wire__Query *query, struct error *error)
 {
     const char *text = query->run;
     struct lookup *lookup = &scan->lookup;
     struct viewer viewer = lookup->viewer;
-    for (size_t i = 0; viewer.sees_all && i < lookup->filter.n_conditions; i++) {
-        const struct condition *condition = &lookup->filter.conditions[i];
-        if (condition->field == FIELD_UID && condition->test == WIRE__CONDITION__TEST__EQUAL)
-            viewer = (struct viewer){condition->value.number};
-    }
+    int64_t uid;
+    if (viewer.sees_all && filter_names_user(&lookup->filter, &uid))
+        viewer = (struct viewer){uid};
     int r = catalog_find_run(lookup->store, viewer, text, &lookup->run, error);
     if (r == 0 && *query->run_name)
         snprintf(lookup->run.name.text, sizeof lookup->run.name.text, "%s", query->run_name);

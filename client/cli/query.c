@@ -249,6 +249,7 @@ static int read_events(const struct usage *usage, int argc, char **argv)
     struct reading *reading = &query.reading;
     reading_parse(reading, usage, argc, argv, take_flag);
     reading->selection.query.follow |= usage == &tail_usage;
+    reading->wants_time_order = true;
     struct error error;
     if (shape(&query, &error) < 0)
         flags_refuse(usage, error.text);

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "client/cli/bookmark.h"
 #include "client/cli/delivery.h"
+#include "client/cli/fleet/fleet.h"
 #include "client/cli/personal.h"
 #include "client/cli/terminal.h"
 #include "client/cli/transfer/merger.h"
@@ -21,6 +22,7 @@ const struct flag reading_flags[] = {
     {"no-pager", FLAG_NO_PAGER, NULL, "Write straight to the terminal"},
     SOCKET_FLAG,
     DB_FLAG,
+    {"fleet", FLAG_FLEET, "URL", "Read the ClickHouse that `xlact forward` sends to"},
     {0},
 };
 
@@ -84,6 +86,9 @@ int reading_take(void *context, int flag, const char *value, struct error *error
         return 0;
     case FLAG_DB:
         return take_db(reading, value, error);
+    case FLAG_FLEET:
+        return reading->fleet ? fail(error, -EINVAL, "there is a fleet already")
+                              : fleet_new(value, &reading->fleet, error);
     default:
         return selection_take(&reading->selection, flag, (char *)value, error);
     }
@@ -99,8 +104,8 @@ int reading_parse(struct reading *reading, const struct usage *usage, int argc, 
     struct error error;
     if (selection_check(&reading->selection, &error) < 0)
         flags_refuse(usage, error.text);
-    if (reading->db_path && reading->remote.socket_path)
-        flags_refuse(usage, "give either --db or --socket");
+    if (!!reading->db_path + !!reading->remote.socket_path + !!reading->fleet > 1)
+        flags_refuse(usage, "give either --db or --socket or --fleet");
     return rest;
 }
 
@@ -121,7 +126,7 @@ void reading_open_output(struct reading *reading)
 
 int reading_settle(struct reading *reading, struct error *error)
 {
-    if (reading->db_path)
+    if (reading->db_path || reading->fleet)
         return 0;
     return delivery_make(&reading->remote, error) ?: remote_sync(&reading->remote, error);
 }
@@ -129,6 +134,8 @@ int reading_settle(struct reading *reading, struct error *error)
 int reading_ask(struct reading *reading, const Wire__Query *query, struct consumer *consumer,
                 struct error *error)
 {
+    if (reading->fleet)
+        return fleet_ask(reading->fleet, query, reading->wants_time_order, consumer, error);
     if (reading->merger)
         return merger_ask(reading->merger, query, consumer, error);
     if (reading->db_path)
@@ -140,6 +147,16 @@ int reading_ask(struct reading *reading, const Wire__Query *query, struct consum
         personal_find_foreign_store(&store))
         error_format(error, "%s; " PERSONAL_FOREIGN_STORE, error->text, store.text);
     return r;
+}
+
+int reading_narrow_to_newest(struct reading *reading, struct selection *selection, size_t count,
+                             size_t *total, struct error *error)
+{
+    *total = 0;
+    bool fits = selection->query.n_conditions + KIND_COUNT + count <= FILTER_MAX_CONDITIONS;
+    return reading->fleet && fits
+               ? fleet_narrow_to_newest(reading->fleet, selection, count, total, error)
+               : 0;
 }
 
 struct fold {
@@ -184,6 +201,7 @@ int reading_end(struct reading *reading, int r, const struct error *error)
 {
     remote_deinit(&reading->remote);
     merger_free(TAKE(reading->merger));
+    fleet_free(TAKE(reading->fleet));
     terminal_close_pager(reading->output.out);
     return exit_status(r, error);
 }

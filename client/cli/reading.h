@@ -9,6 +9,7 @@ enum {
     FLAG_CURSOR = FLAG_AFTER_SELECTION,
     FLAG_AFTER_CURSOR,
     FLAG_NO_PAGER,
+    FLAG_FLEET,
     FLAG_AFTER_READING,
 };
 
@@ -28,6 +29,8 @@ struct reading {
     struct output output;
     const char *db_path;   /* the first */
     struct merger *merger; /* if there are several */
+    struct fleet *fleet;
+    bool wants_time_order; /* from a fleet, which has no order of storing */
     Wire__Cursor after;
     int64_t lines; /* INT64_MAX for all */
     bool all, reverse, no_pager;
@@ -59,6 +62,13 @@ bool reading_reads_file(const struct reading *reading, const char *path);
 
 int reading_ask(struct reading *reading, const Wire__Query *query, struct consumer *consumer,
                 struct error *error);
+
+/*
+ * Spares a fleet's reader all but about the `count` newest runs. Then `*total` is how many there
+ * were. Any other source is read whole, and `*total` is 0.
+ */
+int reading_narrow_to_newest(struct reading *reading, struct selection *selection, size_t count,
+                             size_t *total, struct error *error);
 
 typedef void event_taker(void *context, const struct event_view *event);
 

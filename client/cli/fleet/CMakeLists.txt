@@ -1,1 +1,2 @@
-target_sources(cli PRIVATE clickhouse.c columns.c pile.c schema.c upload.c)
+target_sources(cli PRIVATE answer.c clickhouse.c columns.c directory.c fleet.c pile.c runs.c schema.c
+    upload.c where.c)

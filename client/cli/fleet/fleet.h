@@ -1,0 +1,28 @@
+/*
+ * A fleet's ClickHouse as a source. It answers the queries that storage/scan.h does, with the same
+ * rows, but has no order of storing: so no cursor, and nothing to follow.
+ */
+#pragma once
+
+#include "client/cli/selection.h"
+#include "client/cli/source.h"
+
+struct fleet;
+
+/* Asks nothing of the server. */
+int fleet_new(const char *url, struct fleet **made, struct error *error);
+void fleet_free(struct fleet *fleet);
+
+/*
+ * Events come one process after another, each in its order. They come by their time if `by_time`,
+ * or if the query is reversed or limited.
+ */
+int fleet_ask(struct fleet *fleet, const Wire__Query *query, bool by_time,
+              struct consumer *consumer, struct error *error);
+
+/*
+ * Adds conditions that let through the `count` newest of the selection's runs, and few others. They
+ * borrow from the fleet until the next call. `*total` is how many runs there are.
+ */
+int fleet_narrow_to_newest(struct fleet *fleet, struct selection *selection, size_t count,
+                           size_t *total, struct error *error);
