@@ -1,4 +1,4 @@
-"""Debian's ClickHouse on loopback: one server, or a cluster."""
+"""ClickHouse on loopback: Debian's, as one server or a cluster, and a current one."""
 
 import http.client
 import json
@@ -6,6 +6,8 @@ import os
 import signal
 import socket
 import subprocess
+import sys
+from pathlib import Path
 from urllib.parse import urlencode
 
 from harness import TIMEOUT_S, eventually
@@ -66,11 +68,14 @@ class Server:
         </yandex>""")
         return self
 
+    @property
+    def command(self):
+        return ["/usr/sbin/clickhouse-server", f"--config-file={self.directory}/config.xml"]
+
     def start(self):
-        command = ["/usr/sbin/clickhouse-server", f"--config-file={self.directory}/config.xml"]
         with (self.directory / "output").open("a") as output:
             self.process = subprocess.Popen(
-                command, cwd=self.directory, stdout=output, stderr=output
+                self.command, cwd=self.directory, stdout=output, stderr=output
             )
         eventually(self.answers)
         return self
@@ -115,9 +120,45 @@ class Server:
         ]
 
 
-def cluster(directory, shards, replicas=1, more=""):
+class CurrentServer(Server):
+    @property
+    def command(self):
+        return [sys.executable, Path(__file__).with_name("chdb_server.py"), str(self.port), "."]
+
+
+class ZooKeeper(Server):
+    def configure(self):
+        self.directory.mkdir()
+        settings = f"dataDir={self.directory}\nclientPort={self.port}\nclientPortAddress=127.0.0.1\n"
+        (self.directory / "zoo.cfg").write_text(f"{settings}admin.enableServer=false\nforceSync=no\n")
+        return self
+
+    @property
+    def command(self):
+        main = "org.apache.zookeeper.server.ZooKeeperServerMain"
+        return ["java", "-cp", "/usr/share/java/zookeeper.jar", main, "zoo.cfg"]
+
+    def answers(self):
+        assert self.process.poll() is None, (self.directory / "output").read_text()
+        try:
+            with socket.create_connection(("127.0.0.1", self.port), timeout=1) as probe:
+                probe.sendall(b"srvr")
+                return b"standalone" in probe.makefile("rb").read()
+        except OSError:
+            return False
+
+    @property
+    def settings(self):
+        """For the servers that use it."""
+        return (
+            f"<zookeeper><node><host>127.0.0.1</host><port>{self.port}</port></node></zookeeper>"
+            "<distributed_ddl><path>/ddl</path></distributed_ddl>"
+        )
+
+
+def cluster(directory, shards, replicas=1, more="", kind=Server):
     """Its servers, configured and not started."""
-    grid = [[Server(directory / f"ch{s}{r}") for r in range(replicas)] for s in range(shards)]
+    grid = [[kind(directory / f"ch{s}{r}") for r in range(replicas)] for s in range(shards)]
     layout = "".join(
         f"<shard><internal_replication>{str(replicas > 1).lower()}</internal_replication>"
         + "".join(

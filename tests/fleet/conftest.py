@@ -28,6 +28,20 @@ def clickhouse():
 
 
 @pytest.fixture
+def launch(machine):
+    """Starts a test's own servers, and ends them with it."""
+    started = []
+
+    def launch(*servers):
+        started.extend(servers)
+        return [server.start() for server in servers]
+
+    yield launch
+    for server in started:
+        server.kill()
+
+
+@pytest.fixture
 def database():
     """A name that no other test uses."""
     return f"test{next(_databases)}"
