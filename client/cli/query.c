@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "client/cli/bookmark.h"
+#include "client/cli/fleet/fleet.h"
 #include "client/cli/reading.h"
 #include "client/cli/totals.h"
 
@@ -138,6 +139,8 @@ static int shape(struct query *query, struct error *error)
         (request->follow || query->show_cursor || query->cursor_path))
         return fail(error, -EINVAL, "--%s can neither follow nor give a cursor",
                     counts ? "count-by" : "reverse");
+    if (reading->fleet && (request->follow || request->after || query->show_cursor || query->cursor_path))
+        return fail(error, -EINVAL, FLEET_HAS_NO_ORDER);
     int r = query->cursor_path ? load_cursor(reading, query->cursor_path, error) : 0;
     r = r ?: hide_kinds_on_request(&reading->selection, query->count_by, error);
 

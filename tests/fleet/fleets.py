@@ -20,8 +20,8 @@ def imported(*daemons):
     """The flags that read all of their events from one store."""
     directory = daemons[0].machine.directory
     for daemon in daemons:
-        daemon.xlact("export", "--output", directory / f"{daemon.db.stem}.export", ALL_KINDS)
-    exports = [directory / f"{daemon.db.stem}.export" for daemon in daemons]
+        daemon.xlact("export", directory / f"{daemon.db.stem}.sqlite")
+    exports = [directory / f"{daemon.db.stem}.sqlite" for daemon in daemons]
     daemons[0].xlact("import", "--db", directory / "whole.db", *exports)
     return ["--db", directory / "whole.db"]
 

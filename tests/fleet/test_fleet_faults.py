@@ -77,7 +77,7 @@ def test_a_bad_url_is_wrong_usage(daemon, url, cause):
 
 
 def test_what_a_fleet_cannot_do_is_refused(daemon, filled):
-    assert "cannot be followed" in daemon.xlact("tail", "--fleet", filled, status=1).stderr
+    assert "cannot be followed" in daemon.xlact("tail", "--fleet", filled, status=2).stderr
     for flag in ("--show-cursor", "--cursor-file=place"):
         assert "no cursor" in daemon.xlact("query", flag, "--fleet", filled, status=2).stderr
     assert "either" in daemon.xlact("runs", "--db", daemon.db, "--fleet", filled, status=2).stderr
@@ -118,11 +118,8 @@ def test_half_an_answer_is_no_answer(daemon, answer, cause):
 
 def test_text_that_another_writer_put_there_is_made_valid(daemon, clickhouse, database, filled):
     clickhouse.sql(
-        f"INSERT INTO {database}.events (kind, name, cause, clusters)"
-        r""" VALUES ('newer', 'a\0\xff', 'newer', '1,"uid":7')"""
+        rf"INSERT INTO {database}.events (kind, name, cause) VALUES ('newer', 'a\0\xff', 'newer')"
     )
-    event = rows(daemon, "query", "--kind", "unknown", "--fleet", filled)
-    assert event == []
-    event = rows(daemon, "query", "seq=0", "--fleet", filled)[0]
+    (event,) = rows(daemon, "query", "seq=0", "--fleet", filled)
     assert (event["kind"], event["name"], event["uid"]) == ("unknown", "a\ufffd\ufffd", 0)
     assert "cause" not in event

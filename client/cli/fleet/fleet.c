@@ -68,9 +68,7 @@ static int question_init(struct question *question, struct fleet *fleet, const W
                                   .where = {fleet->server.database, .grep = query->grep},
                                   .shown = ALL_FIELDS};
     if (query->follow || query->after)
-        return fail(error, -EINVAL,
-                    "a fleet has no one order of events, so it has no cursor and "
-                    "cannot be followed; try --since");
+        return fail(error, -EINVAL, FLEET_HAS_NO_ORDER);
     int r = filter_init(&question->where.filter, query, error);
     return r == 0 && *query->run ? runs_find(&fleet->server, query, &question->where, error) : r;
 }

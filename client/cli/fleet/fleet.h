@@ -7,6 +7,9 @@
 #include "client/cli/selection.h"
 #include "client/cli/source.h"
 
+#define FLEET_HAS_NO_ORDER \
+    "a fleet has no one order of events, so it has no cursor and cannot be followed; try --since"
+
 struct fleet;
 
 /* Asks nothing of the server. */
