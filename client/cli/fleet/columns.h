@@ -9,7 +9,7 @@
 #include "client/cli/fleet/pile.h"
 #include "proto/event.h"
 
-/* What an event's row says of its process. None of it changes while the process runs. */
+/* What an event's row says of its process. None of it changes once it has events. */
 #define COLUMNS_SHARED                                                         \
     (FIELD_BIT(FIELD_PRODUCER) | FIELD_BIT(FIELD_UID) | FIELD_BIT(FIELD_RUN) | \
      FIELD_BIT(FIELD_HOST))

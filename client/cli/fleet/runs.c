@@ -31,7 +31,8 @@ static int take_owner(struct answer *answer, struct event_view *row, const int64
     return 1;
 }
 
-/* Each user's best, and the caller's first. Nothing here changes, so it needs no FINAL. */
+/* Each user's best, and the caller's first. A launcher's old rows need no FINAL, as
+ * its workers are newer. */
 static void add_search(struct pile *sql, const struct where *where, const char *text)
 {
     pile_format(sql, " FROM `%s`.processes WHERE notEmpty(run)", where->database);

@@ -18,7 +18,10 @@ int schema_month(int64_t time_us)
     return date.tm_year * 12 + date.tm_mon;
 }
 
-/* Rows with one key replace each other: that with the highest version stays. */
+/*
+ * Rows with one key replace each other: that with the highest version stays. A process's key has its
+ * start and not its run, since a launcher may join the run of its workers.
+ */
 struct table {
     const char *name;
     field_set columns;
@@ -95,7 +98,7 @@ int schema_ensure(struct clickhouse *server, const char *cluster, struct error *
 {
     const struct table tables[] = {
         {"events", COLUMNS_OF_EVENTS, "run, uid, producer, seq"},
-        {"processes", COLUMNS_OF_PROCESSES, "run, uid, producer", "version"},
+        {"processes", COLUMNS_OF_PROCESSES, "time_us, uid, producer", "version"},
     };
     AUTO_PILE struct pile sql = {0};
     pile_format(&sql,

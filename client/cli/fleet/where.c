@@ -98,6 +98,14 @@ static void add_described(struct pile *sql, const struct where *where)
     pile_format(sql, " FROM `%s`.processes FINAL WHERE 1", where->database);
     add_run(sql, &where->run, COLUMNS_OF_PROCESSES);
     add_conditions(sql, &where->filter, field_sets.home[HOME_PROCESS]);
+
+    /* The table is in the order of starts, and FINAL need merge only those of the run. */
+    for (int is_end = 0; *where->run.id.text && is_end <= 1; is_end++) {
+        pile_format(sql, " AND time_us %s(time_us) FROM `%s`.processes WHERE 1",
+                    is_end ? "<= (SELECT max" : ">= (SELECT min", where->database);
+        add_run(sql, &where->run, COLUMNS_SHARED);
+        pile_format(sql, ")");
+    }
 }
 
 void where_add_processes(struct pile *sql, const struct where *where)
