@@ -129,8 +129,12 @@ class CurrentServer(Server):
 class ZooKeeper(Server):
     def configure(self):
         self.directory.mkdir()
-        settings = f"dataDir={self.directory}\nclientPort={self.port}\nclientPortAddress=127.0.0.1\n"
-        (self.directory / "zoo.cfg").write_text(f"{settings}admin.enableServer=false\nforceSync=no\n")
+        settings = (
+            f"dataDir={self.directory}\nclientPort={self.port}\nclientPortAddress=127.0.0.1\n"
+        )
+        (self.directory / "zoo.cfg").write_text(
+            f"{settings}admin.enableServer=false\nforceSync=no\n"
+        )
         return self
 
     @property

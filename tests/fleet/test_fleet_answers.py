@@ -92,7 +92,12 @@ def test_every_answer_is_that_of_the_daemon(daemon, target):
         assert rows(daemon, *totals, *fleet) == rows(daemon, *totals), totals
 
     for text in SQL_TRICKS:
-        for flag in (f"--name={text}", f"--annotation={text}", f"--run={text}", f"framework={text}"):
+        for flag in (
+            f"--name={text}",
+            f"--annotation={text}",
+            f"--run={text}",
+            f"framework={text}",
+        ):
             names = [event["name"] for event in rows(daemon, "query", flag, *fleet)]
             assert text in names
             assert names == [event["name"] for event in rows(daemon, "query", flag)]
@@ -167,7 +172,9 @@ def test_a_run_is_the_callers_own_before_it_is_anothers(daemon, fleet_url):
     forward(daemon, fleet_url)
 
     def names(uid, *filters):
-        return [row["name"] for row in rows(daemon.user(uid), "query", "--fleet", fleet_url, *filters)]
+        return [
+            row["name"] for row in rows(daemon.user(uid), "query", "--fleet", fleet_url, *filters)
+        ]
 
     assert names(1001, "--run", "shared") == names(1001, "--run", "last") == ["of 1001"]
     assert names(1001, "--run", "only") == names(1003, "--run", "shared", "uid=1002") == ["of 1002"]

@@ -106,7 +106,9 @@ def test_with_no_zookeeper_a_shard_without_tables_is_named(machine, launch):
     flags = ["--cluster", CLUSTER, "--patience", "1ms"]
     failures = "".join(forward(daemon, first.url, *flags, status=None).stderr for daemon in hosts)
     assert "forward once to each of the servers" in failures
-    refused = forward(hosts[0], f"{first.url}?database=b", "--cluster", "typo", *flags[2:], status=1)
+    refused = forward(
+        hosts[0], f"{first.url}?database=b", "--cluster", "typo", *flags[2:], status=1
+    )
     assert "no cluster 'typo'" in refused.stderr
 
 

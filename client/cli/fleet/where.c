@@ -71,8 +71,10 @@ static void add_search(struct pile *sql, const char *pattern)
     FOR_EACH_FIELD(id, field_sets.home[HOME_SUBJECT] | field_sets.home[HOME_SCOPE]) {
         if (!filter_searches(id))
             continue;
-        pile_format(sql, "%s(notEmpty(`%s`) AND match(`%s`, '(?%s-s:", joint, fields[id].name,
-                    fields[id].name, pattern_ignores_case(pattern) ? "i" : "");
+        /* An enum's value with no name is its digits. */
+        pile_format(sql, "%s(`%s` %s AND match(`%s`, '(?%s-s:", joint, fields[id].name,
+                    field_is_text(id) ? "!= ''" : ">= 'A'", fields[id].name,
+                    pattern_ignores_case(pattern) ? "i" : "");
         pile_add_escaped(sql, pattern, "\\x");
         pile_format(sql, ")'))");
         joint = " OR ";
