@@ -9,11 +9,16 @@
 #define NS_PER_S INT64_C(1000000000)
 #define US_PER_S INT64_C(1000000)
 
+static inline int64_t timespec_ns(struct timespec time)
+{
+    return time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
 static inline int64_t clock_ns(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return now.tv_sec * NS_PER_S + now.tv_nsec;
+    return timespec_ns(now);
 }
 
 static inline int64_t monotonic_ns(void)

@@ -171,3 +171,11 @@ struct host_tag dirs_host_tag(void)
              XXH32(machine, size > 0 ? (size_t)size : 0, 0));
     return tag;
 }
+
+struct host_tag dirs_host_name(struct host_tag tag)
+{
+    char *dash = strrchr(tag.text, '-');
+    if (dash)
+        *dash = '\0';
+    return tag;
+}

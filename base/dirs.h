@@ -53,3 +53,6 @@ struct host_tag {
 };
 
 struct host_tag dirs_host_tag(void);
+
+/* The part of a tag that is the host's name. */
+struct host_tag dirs_host_name(struct host_tag tag);

@@ -58,8 +58,8 @@ void connection_accept(struct server *server, int fd, bool records_only)
     if (!connection) {
         reason = reason ?: "the daemon is out of memory";
         if (user && (user->refused_connections++, log_allows(&user->log)))
-            log_line(LOG_WARNING, "refused a connection of uid %u, pid %d: %s", peer.uid, peer.pid,
-                     reason);
+            journal_say(LOG_WARNING, "refused a connection of uid %u, pid %d: %s", peer.uid,
+                        peer.pid, reason);
         turn_away(fd, reason);
         return;
     }
@@ -261,6 +261,6 @@ int connection_count_refusal(struct connection *connection, const struct error *
 void connection_log(struct connection *connection, const char *what, const char *why)
 {
     if (log_allows(&connection->user->log))
-        log_line(LOG_WARNING, "%s of uid %u, pid %d: %s", what, connection->peer.uid,
-                 connection->peer.pid, why);
+        journal_say(LOG_WARNING, "%s of uid %u, pid %d: %s", what, connection->peer.uid,
+                    connection->peer.pid, why);
 }

@@ -14,7 +14,9 @@ void refuse_for(struct connection *connection, int code, const struct error *err
     bool withheld = connection_records_only(connection) && (code == -EIO || code == -ENOSPC);
     connection_refuse(
         connection,
-        code == -ESTALE ? WIRE__REFUSAL__REASON__OTHER_STORE : WIRE__REFUSAL__REASON__FAILED,
+        code == -ESTALE  ? WIRE__REFUSAL__REASON__OTHER_STORE
+        : code == -ESRCH ? WIRE__REFUSAL__REASON__NO_SUCH_RUN
+                         : WIRE__REFUSAL__REASON__FAILED,
         withheld ? "the daemon cannot store events now; `xlact status` on its host says why"
                  : error->text);
 }

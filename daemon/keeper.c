@@ -17,8 +17,9 @@ static const struct viewer everyone = {.sees_all = true};
 
 static void log_set_aside(const struct store *store)
 {
-    log_line(LOG_ERR, "the store %s was damaged; it is kept as %s, and a new one is in its place",
-             store->path.text, store->set_aside.text);
+    journal_say(LOG_ERR,
+                "the store %s was damaged; it is kept as %s, and a new one is in its place",
+                store->path.text, store->set_aside.text);
 }
 
 int keeper_open(struct keeper *keeper, const char *path, struct store_limits limits, gid_t group,
@@ -49,7 +50,7 @@ static void note_problem(struct keeper *keeper, const struct error *error)
     if (keeper_is_well(keeper)) {
         keeper->changes++;
         if (log_allows(&keeper->log))
-            log_line(LOG_ERR, "%s; events wait in their jobs until that is mended", error->text);
+            journal_say(LOG_ERR, "%s; events wait in their jobs until that is mended", error->text);
     }
     keeper->problem = *error;
     keeper->retry_ns = keeper->store.db.damaged ? 0 : monotonic_ns() + RETRY_NS;
@@ -64,8 +65,8 @@ void keeper_set_limits(struct keeper *keeper, struct store_limits limits)
         if (store->db.failure)
             limits.max_size_bytes = store->limits.max_size_bytes;
         else if (needed_bytes > STORE_DEFAULT_BYTES)
-            log_line(LOG_WARNING, "no max-size is set, so the store keeps the %s that it has",
-                     say_size(needed_bytes).text);
+            journal_say(LOG_WARNING, "no max-size is set, so the store keeps the %s that it has",
+                        say_size(needed_bytes).text);
     }
     struct error error;
     if (store_set_limits(store, limits, &error) < 0)
@@ -83,7 +84,7 @@ static void note_recovery(struct keeper *keeper)
     *keeper->problem.text = '\0';
     keeper->changes++;
     if (log_allows(&keeper->log))
-        log_line(LOG_INFO, "storing again");
+        journal_say(LOG_INFO, "storing again");
 }
 
 static int mend(struct keeper *keeper, struct error *error)
@@ -101,8 +102,8 @@ static int mend(struct keeper *keeper, struct error *error)
     if (r < 0)
         return r;
     if (moved)
-        log_line(LOG_WARNING, "the store %s was deleted or moved; a new one is in its place",
-                 store->path.text);
+        journal_say(LOG_WARNING, "the store %s was deleted or moved; a new one is in its place",
+                    store->path.text);
     else
         log_set_aside(store);
     writer_start_over(&keeper->writer);

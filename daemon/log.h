@@ -1,12 +1,10 @@
-/* The daemon's log: lines on stderr, which systemd passes to the journal. */
+/* The daemon's log, which no client may flood. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <syslog.h>
 
-/* `priority` is LOG_ERR, LOG_WARNING or LOG_INFO. */
-void log_line(int priority, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#include "base/journal.h"
 
 /* Bounds how much one cause can make the daemon log. Starts zeroed. */
 struct log_limit {

@@ -74,7 +74,7 @@ static int serve(const struct config *config, const struct invocation *invocatio
     server_close(&server);
     if (r == 0)
         return EXIT_SUCCESS;
-    log_line(LOG_ERR, "%s", error.text);
+    journal_say(LOG_ERR, "%s", error.text);
     return r == -EBUSY || r == -EADDRINUSE ? EX_TEMPFAIL : EXIT_FAILURE;
 }
 
@@ -88,7 +88,7 @@ int main(int argc, char **argv)
     static struct config config;
     struct error error;
     if (config_load(&config, &line.invocation, &error) < 0) {
-        log_line(LOG_ERR, "%s", error.text);
+        journal_say(LOG_ERR, "%s", error.text);
         return EX_CONFIG;
     }
     if (!line.check)

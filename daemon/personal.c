@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "daemon/log.h"
 #include "proto/endpoint.h"
+#include "proto/identity.h"
 
 static int make_private(int found, const struct path *directory, struct error *error)
 {
@@ -42,7 +43,12 @@ void personal_put_up_signpost(const char *socket_path)
         return;
     unlink(signpost.text);
     if (symlink(socket_path, signpost.text) < 0)
-        log_line(LOG_WARNING, "cannot create %s: %s", signpost.text, strerror(errno));
+        journal_say(LOG_WARNING, "cannot create %s: %s", signpost.text, strerror(errno));
+}
+
+bool personal_is_in_batch_job(void)
+{
+    return first_variable((const char *const[]){"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", NULL});
 }
 
 void personal_shed_inheritance(void)

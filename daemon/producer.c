@@ -50,26 +50,14 @@ static int on_frame(struct connection *connection, struct bytes frame, struct er
     struct writer *writer = writer_of(connection);
     struct event_view event;
     int r = decoder_read(&producer->decoder, &connection->server->arena, frame, &event, error);
-    switch (r) {
-    case DECODED_EVENT:
-        r = writer_add(writer, producer->source, &event);
-        break;
-    case DECODED_SKIP:
-        r = writer_skip_to(writer, producer->source, producer->decoder.seq);
-        break;
-    case DECODED_PROCESS:
-        if (charge(connection, producer, &event, error) < 0)
-            return -EDQUOT;
-        r = writer_describe(writer, producer->source, &event);
-        break;
-    case DECODED_GOODBYE:
-        producer->whole = true;
-        writer_note_end(producer->source, &event);
-        return 0;
-    default:
-        return MIN(r, 0);
-    }
-    return r < 0 ? fail_memory(error) : 0;
+    if (r < 0)
+        return r;
+    if (r == DECODED_PROCESS && charge(connection, producer, &event, error) < 0)
+        return -EDQUOT;
+    producer->whole |= r == DECODED_GOODBYE;
+    return writer_take(writer, producer->source, (enum decoded)r, &producer->decoder, &event) < 0
+               ? fail_memory(error)
+               : 0;
 }
 
 static void let_go(struct connection *connection)

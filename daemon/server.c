@@ -25,6 +25,8 @@ enum {
 #define HELLO_NS (10 * NS_PER_S)
 #define REST_NS NS_PER_S
 #define SOCKET_CHECK_NS NS_PER_S
+#define LINGER_NS (60 * NS_PER_S)
+#define LINGER_IDLE_NS NS_PER_S
 #define STOP_NS (60 * NS_PER_S)
 
 #define FOR_EACH_DOOR(door, server)                                                       \
@@ -83,10 +85,10 @@ static int open_door(struct server *server, enum socket_id id, struct listening 
         personal_put_up_signpost(address);
     if (id == SOCKET_MAIN) {
         server->has_own_socket = own && !fresh.inherited;
-        log_line(LOG_INFO, "listening on %s, storing in %s", address,
-                 server->keeper.store.path.text);
+        journal_say(LOG_INFO, "listening on %s, storing in %s", address,
+                    server->keeper.store.path.text);
     } else {
-        log_line(LOG_INFO, "listening on %s, for recording only", address);
+        journal_say(LOG_INFO, "listening on %s, for recording only", address);
     }
     return event_add(accepting, NULL) == 0 ? 0 : fail_memory(error);
 }
@@ -113,7 +115,7 @@ static void check_socket(struct server *server, int64_t now_ns)
     close_at(&listening->lock_fd);
     if (open_door(server, SOCKET_MAIN, NOT_LISTENING, &error) < 0 &&
         log_allows(&server->keeper.log))
-        log_line(LOG_ERR, "the socket was removed: %s", error.text);
+        journal_say(LOG_ERR, "the socket was removed: %s", error.text);
 }
 
 /* Every connection then reaches its end, and is read and rescued as if its job had gone. */
@@ -145,7 +147,7 @@ static void apply_config(struct server *server)
     quotas_fit_store(&server->quotas, (size_t)store_usable_bytes(max_size_bytes));
     server->idle_exit_ns = MIN(server->config.idle_exit_us, INT64_MAX / 2 / NS_PER_US) * NS_PER_US;
     if (*server->config.file.text)
-        log_line(LOG_INFO, "using the settings in %s", server->config.file.text);
+        journal_say(LOG_INFO, "using the settings in %s", server->config.file.text);
 }
 
 static void reload(struct server *server)
@@ -154,24 +156,37 @@ static void reload(struct server *server)
     struct config fresh;
     struct error *problem = &server->config_problem;
     if (config_reload(&fresh, &server->config, server->invocation, problem) < 0) {
-        log_line(LOG_ERR, "%s; the settings stay as they were", problem->text);
+        journal_say(LOG_ERR, "%s; the settings stay as they were", problem->text);
     } else {
         *problem->text = '\0';
         server->config = fresh;
         keeper_set_limits(&server->keeper, fresh.limits);
         apply_config(server);
         if (!*fresh.file.text)
-            log_line(LOG_INFO, "there is no file of settings to read again");
+            journal_say(LOG_INFO, "there is no file of settings to read again");
     }
     sd_notifyf(false, "READY=1\nSTATUS=%s", *problem->text ? "The last reload was refused" : "");
+}
+
+/* A scheduler sends SIGTERM to all of a job, whose last events are then still to come. */
+static void linger(struct server *server)
+{
+    if (server->linger_until_ns)
+        return;
+    journal_say(LOG_INFO, "stopping once its jobs have ended, or in a minute");
+    server->linger_until_ns = monotonic_ns() + LINGER_NS;
+    server->idle_exit_ns = LINGER_IDLE_NS;
 }
 
 static void on_signal(evutil_socket_t signal, short what, void *context)
 {
     struct server *server = context;
-    if (signal != SIGHUP)
+    if (signal == SIGTERM && server->config.on_demand && personal_is_in_batch_job() &&
+        server->quotas.held[QUOTA_PRODUCERS] > 0)
+        linger(server);
+    else if (signal != SIGHUP)
         begin_stop(server);
-    else if (!server->stop_by_ns)
+    else if (!server->stop_by_ns && !server->linger_until_ns)
         reload(server);
 }
 
@@ -280,6 +295,8 @@ static int64_t keep_time(struct server *server, int64_t now_ns)
         due_ns = MIN(due_ns, server->fed_ns + server->watchdog_ns);
 
     if (!server->rested && now_ns - server->worked_ns >= REST_NS) {
+        if (server->has_own_store)
+            home_rest(&server->home, &server->keeper, now_ns);
         keeper_rest(&server->keeper);
         arena_reset(&server->arena);
         malloc_trim(0);
@@ -293,6 +310,16 @@ static int64_t keep_time(struct server *server, int64_t now_ns)
             check_socket(server, now_ns);
         due_ns = MIN(due_ns, server->socket_check_ns);
     }
+
+    if (server->has_own_store && server->quotas.held[QUOTA_PRODUCERS] > 0) {
+        int64_t beat_ns = home_beat(&server->home, &server->keeper, now_ns);
+        due_ns = MIN(due_ns, beat_ns);
+    }
+
+    if (server->linger_until_ns && now_ns >= server->linger_until_ns)
+        begin_stop(server);
+    else if (server->linger_until_ns)
+        due_ns = MIN(due_ns, server->linger_until_ns);
 
     if (server->idle_exit_ns && !server->connections) {
         if (now_ns - server->worked_ns >= server->idle_exit_ns)
@@ -380,6 +407,7 @@ int server_open(struct server *server, const struct config *config,
     *server = (struct server){
         .invocation = invocation,
         .config = *config,
+        .has_own_store = !*config->db.text,
         .doors = {{server, NOT_LISTENING}, {server, NOT_LISTENING}},
         .keeper.store = {.lock_fd = -1, .scratch_fd = -1},
         .access = access_new(config->group, config->personal),
@@ -396,7 +424,7 @@ int server_open(struct server *server, const struct config *config,
     int r = arena_init(&server->arena, ARENA_FRAME_BYTES) < 0 ? fail_memory(error) : 0;
     r = r ?: make_loop(server, error);
     struct path db = config->db;
-    if (r == 0 && !*db.text)
+    if (r == 0 && server->has_own_store)
         r = personal_store(&db, error);
     r = r ?: keeper_open(&server->keeper, db.text, config->limits, config->group, error);
     r = r ?: open_doors(server, error);

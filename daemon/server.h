@@ -9,7 +9,7 @@
 #include "daemon/access.h"
 #include "daemon/config.h"
 #include "daemon/connection.h"
-#include "daemon/keeper.h"
+#include "daemon/home.h"
 #include "daemon/socket.h"
 #include "proto/arena.h"
 
@@ -40,12 +40,15 @@ struct server {
 
     bool has_own_socket; /* the user's, which it makes again if it is removed */
     int64_t socket_check_ns;
+    bool has_own_store; /* the user's, in their home */
+    struct home home;
 
     bool needs_pulse; /* even if nothing else happens */
     bool anyone_starved, rested;
     int64_t started_ns, worked_ns, pulsed_ns, fed_ns;
     int64_t idle_exit_ns, watchdog_ns;
-    int64_t stop_by_ns; /* 0 until it is told to stop */
+    int64_t linger_until_ns; /* after the SIGTERM that ends a batch job; else 0 */
+    int64_t stop_by_ns;      /* 0 until it is told to stop */
 };
 
 /* `invocation` is borrowed, for SIGHUP. Call server_close() whether or not it succeeds. */

@@ -117,6 +117,12 @@ int endpoint_spool(const struct endpoint *endpoint, const char *state_directory,
 {
     /* The personal socket moves with $TMPDIR, as it does between batch jobs; its store stays. */
     const char *socket = endpoint->personal ? "" : endpoint->address.sun_path;
-    return path_format(path, "%s/spool/%s-%016" PRIx64, state_directory, dirs_host_tag().text,
-                       (uint64_t)XXH3_64bits(socket, strlen(socket)));
+    return path_format(path, "%s/" SPOOL_DIRECTORY "/%s-%016" PRIx64, state_directory,
+                       dirs_host_tag().text, (uint64_t)XXH3_64bits(socket, strlen(socket)));
+}
+
+bool endpoint_is_spool_file(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && strcmp(dot, SPOOL_SUFFIX) == 0;
 }

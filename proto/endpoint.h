@@ -50,4 +50,8 @@ int endpoint_lift_fd(int fd, int lowest_fd);
 /* Where the caller's jobs on this host leave events for this daemon when it is away. */
 int endpoint_spool(const struct endpoint *endpoint, const char *state_directory, struct path *path);
 
+#define SPOOL_DIRECTORY "spool"
 #define SPOOL_SUFFIX ".frames"
+
+/* Whether a file in a spool is whole, and waits to be delivered. */
+bool endpoint_is_spool_file(const char *name);

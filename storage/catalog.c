@@ -66,6 +66,12 @@ int catalog_refuse_run(const char *text, bool ambiguous, struct error *error)
                 text);
 }
 
+int catalog_has_running(struct store *store, struct error *error)
+{
+    bool found = db_value(&store->db, "SELECT EXISTS (SELECT 1 FROM process WHERE state = 0)");
+    return store_end(store, "read", error) ?: found;
+}
+
 int catalog_status(struct store *store, struct viewer viewer, Wire__Status *status,
                    struct error *error)
 {

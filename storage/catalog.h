@@ -22,6 +22,9 @@ int catalog_find_run(struct store *store, struct viewer viewer, const char *text
 /* Those two failures. */
 int catalog_refuse_run(const char *text, bool ambiguous, struct error *error);
 
+/* Whether it has any process as running: 1, 0 or -errno. */
+int catalog_has_running(struct store *store, struct error *error);
+
 /* Fills in what the store knows. */
 int catalog_status(struct store *store, struct viewer viewer, Wire__Status *status,
                    struct error *error);

@@ -27,13 +27,13 @@ static void check(struct db *db, int result)
             cause ? ": " : "", cause ? strerror(cause) : "");
 }
 
-void db_open(struct db *db, const char *path, int flags)
+void db_open_through(struct db *db, const char *path, int flags, const char *vfs)
 {
     /* Counting its allocations costs SQLite a lock for each. This is refused once it has started.
      */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     *db = (struct db){0};
-    check(db, sqlite3_open_v2(path, &db->handle, flags | SQLITE_OPEN_NOMUTEX, NULL));
+    check(db, sqlite3_open_v2(path, &db->handle, flags | SQLITE_OPEN_NOMUTEX, vfs));
 }
 
 void db_close(struct db *db)

@@ -21,8 +21,14 @@ struct db {
     bool enclosed; /* in one long transaction, which db_begin() and db_end() leave as it is */
 };
 
-/* A failure to open sticks like any other. */
-void db_open(struct db *db, const char *path, int flags);
+/* A failure to open sticks like any other. `vfs` is NULL for the usual one. */
+void db_open_through(struct db *db, const char *path, int flags, const char *vfs);
+
+static inline void db_open(struct db *db, const char *path, int flags)
+{
+    db_open_through(db, path, flags, NULL);
+}
+
 void db_close(struct db *db);
 
 /* Runs `sql`, which is some form of BEGIN. */

@@ -6,10 +6,14 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
-#include "base/clock.h"
+
+enum {
+    MISSED_BEATS = 3,
+};
 
 /* The database comes last, so that a new one never meets the log of one half set aside. */
 static const char *const suffixes[] = {"-wal", "-shm", ""};
@@ -35,14 +39,40 @@ static struct host_tag lock_holder(int fd)
     return holder;
 }
 
-static bool is_locked(const char *path, struct host_tag *holder)
+static bool is_locked(const char *path)
 {
     AUTO(close) int fd = open(beside(path, ".lock").text, O_RDONLY | O_CLOEXEC);
     struct flock lock = {.l_type = F_RDLCK};
-    if (fd < 0 || fcntl(fd, F_OFD_GETLK, &lock) < 0 || lock.l_type == F_UNLCK)
-        return false;
-    *holder = lock_holder(fd);
-    return true;
+    return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+void files_beat(int lock_fd)
+{
+    /* The time is this host's, and not the file server's. */
+    struct timespec now = timespec_of(realtime_ns());
+    futimens(lock_fd, (struct timespec[]){now, now});
+}
+
+/* Opening it makes NFS ask its server. */
+static int64_t last_beat_ns(const char *path)
+{
+    AUTO(close) int fd = open(beside(path, ".lock").text, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    return fd >= 0 && fstat(fd, &status) == 0 ? timespec_ns(status.st_mtim) : 0;
+}
+
+bool files_have_writer(const char *path)
+{
+    if (is_locked(path))
+        return true;
+    int64_t beat_ns = last_beat_ns(path), now_ns = realtime_ns();
+    int64_t end_ns = monotonic_ns() + MIN(beat_ns - now_ns, 0) + MISSED_BEATS * FILES_BEAT_NS;
+    while (monotonic_ns() < end_ns) {
+        nanosleep(&(struct timespec){.tv_nsec = FILES_BEAT_NS / 10}, NULL);
+        if (last_beat_ns(path) != beat_ns)
+            return true;
+    }
+    return false;
 }
 
 static bool holds_named_lock(int fd, const char *path)
@@ -108,7 +138,7 @@ int files_check_replaceable(const char *path, struct error *error)
             continue;
         store.text[length - cut] = '\0';
         if (files_exist(store.text, "-wal") || files_exist(store.text, "-journal") ||
-            is_locked(store.text, &(struct host_tag){""}))
+            is_locked(store.text))
             return fail(error, -EBUSY,
                         "%s belongs to a store that a daemon keeps, or that is being written; "
                         "name another file",
@@ -161,8 +191,9 @@ int files_renew_lock(const char *path, int *fd, struct error *error)
 
 int files_check_host(const char *path, struct error *error)
 {
-    struct host_tag holder;
-    if (!is_locked(path, &holder) || strcmp(holder.text, dirs_host_tag().text) == 0)
+    AUTO(close) int fd = open(beside(path, ".lock").text, O_RDONLY | O_CLOEXEC);
+    struct host_tag holder = lock_holder(fd);
+    if (strcmp(holder.text, dirs_host_tag().text) == 0 || !files_have_writer(path))
         return 0;
     return fail(error, -EBUSY,
                 "%s is being written on another host, %s; read it there, or once that xlactd has "

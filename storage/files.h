@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/clock.h"
 #include "base/dirs.h"
 #include "base/error.h"
 
@@ -15,6 +16,14 @@ int files_lock(const char *path, struct error *error);
 
 /* Locks again if the file that `fd` holds has been deleted or moved. */
 int files_renew_lock(const char *path, int *fd, struct error *error);
+
+/* Some network file systems keep locks within a host, so a writer with jobs also gives this sign.
+ */
+#define FILES_BEAT_NS NS_PER_S
+void files_beat(int lock_fd);
+
+/* By its lock, or else by its beat. If the last was recent, it waits a little for the next. */
+bool files_have_writer(const char *path);
 
 /* Only while holding the lock. */
 void files_remove_lock(const char *path);

@@ -42,11 +42,13 @@ const struct entry *roster_take(struct lookup *lookup, sqlite3_stmt *id, struct 
      * while it ran has the time of the copy for its end. */
     sqlite3_stmt *row = db_select(
         db,
-        "SELECT state, started_us,"
-        " max(started_us, coalesce(ended_us, CASE state WHEN 0 THEN ?2 ELSE max(max_us) END, 0)),"
+        "SELECT CASE state WHEN 0 THEN ?3 ELSE state END, started_us,"
+        " max(started_us, coalesce(ended_us, CASE state + ?3 WHEN 0 THEN ?2 ELSE max(max_us) END,"
+        " 0)),"
         " exit_status, evicted, max(total(dropped), dropped_min)"
         " FROM process p LEFT JOIN part ON process = p.id WHERE p.id = ?1",
-        process->id, realtime_us());
+        process->id, realtime_us(),
+        lookup->store->abandoned ? PROCESS_INCOMPLETE : PROCESS_RUNNING);
     if (!db_next(db, row))
         return NULL;
     int64_t started_us = MAX(db_number(row, COLUMN_STARTED), 0);

@@ -80,6 +80,7 @@ void store_close(struct store *store)
         db_script(&store->db, "PRAGMA journal_mode = DELETE");
     }
     db_close(&store->db);
+    afar_free(TAKE(store->afar));
     if (store->added.file)
         files_remove(store->path.text);
     if (store->added.lock)
@@ -309,6 +310,31 @@ int store_open_readonly(struct store *store, const char *path, struct error *err
     if (r == 0 && !header.has_tables)
         return fail(error, -EINVAL, "%s is empty, and not an xlact store", path);
     return r ?: read_id(store, error);
+}
+
+int store_open_afar(struct store *store, const char *path, struct error *error)
+{
+    struct afar *afar = NULL;
+    int r = init(store, path, error) ?: afar_open(store->path.text, &afar, error);
+    if (r < 0) {
+        afar_free(afar);
+        return r;
+    }
+    store->afar = afar;
+
+    /* In this mode SQLite keeps its index of the log in its own memory. */
+    struct db *db = &store->db;
+    db_open_through(db, store->path.text, SQLITE_OPEN_READONLY, afar_vfs(afar));
+    if (!db->failure)
+        sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    db_script(
+        db,
+        "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -500");
+    struct file_header header;
+    r = read_header(store, &header, error);
+    if (r == 0 && !header.has_tables)
+        return fail(error, -ENODATA, "%s is empty", path);
+    return r == -EINVAL ? -EMEDIUMTYPE : r ?: read_id(store, error);
 }
 
 int store_open_offline(struct store *store, const char *path, struct error *error)

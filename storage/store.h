@@ -8,6 +8,7 @@
 
 #include "proto/event.h"
 #include "proto/frame.h"
+#include "storage/afar.h"
 #include "storage/db.h"
 #include "storage/files.h"
 
@@ -37,6 +38,8 @@ struct store {
     struct path set_aside; /* where it last moved a damaged file; empty if it has not */
     struct store_limits limits;
     gid_t group;
+    struct afar *afar; /* if it is another host's */
+    bool abandoned;    /* its writer is gone, so what it has as running is incomplete */
     int lock_fd;
     int scratch_fd; /* of a scratch store: the whole of it, whenever no transaction is open */
     struct {
@@ -52,6 +55,9 @@ int store_open(struct store *store, const char *path, struct store_limits limits
                struct error *error);
 
 int store_open_readonly(struct store *store, const char *path, struct error *error);
+
+/* Through storage/afar.h. -ENODATA if it is not made yet, -EMEDIUMTYPE if it is not xlact's. */
+int store_open_afar(struct store *store, const char *path, struct error *error);
 
 /*
  * For a writer that is not a daemon. It creates the store, refuses a damaged one, and leaves one

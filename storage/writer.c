@@ -105,7 +105,7 @@ int writer_set_description(struct writer *writer, struct source *source,
     return 0;
 }
 
-int writer_describe(struct writer *writer, struct source *source, struct event_view *description)
+static int describe(struct writer *writer, struct source *source, struct event_view *description)
 {
     struct event_view earlier = {0};
     fragment_read(source->fragment, &earlier, ALL_FIELDS);
@@ -157,7 +157,7 @@ int writer_hold(struct writer *writer, const struct event_view *description, int
     return 0;
 }
 
-void writer_note_end(struct source *source, const struct event_view *goodbye)
+static void note_end(struct source *source, const struct event_view *goodbye)
 {
     source->ended_us = event_number(goodbye, FIELD_TIME);
     if (event_has(goodbye, FIELD_EXIT_STATUS))
@@ -291,7 +291,7 @@ static bool is_too_large(const struct writer *writer, const struct event_view *e
                store_reserve_bytes(writer->store->limits.max_size_bytes) / 4;
 }
 
-int writer_add(struct writer *writer, struct source *source, const struct event_view *event)
+static int add(struct writer *writer, struct source *source, const struct event_view *event)
 {
     uint64_t seq = (uint64_t)event_number(event, FIELD_SEQ);
     if (seq < source->next_seq)
@@ -302,6 +302,24 @@ int writer_add(struct writer *writer, struct source *source, const struct event_
     if (r == 0)
         source->next_seq = seq + 1;
     return r;
+}
+
+int writer_take(struct writer *writer, struct source *source, enum decoded decoded,
+                const struct decoder *decoder, struct event_view *event)
+{
+    switch (decoded) {
+    case DECODED_EVENT:
+        return add(writer, source, event);
+    case DECODED_SKIP:
+        return writer_skip_to(writer, source, decoder->seq);
+    case DECODED_PROCESS:
+        return describe(writer, source, event);
+    case DECODED_GOODBYE:
+        note_end(source, event);
+        return 0;
+    default:
+        return 0;
+    }
 }
 
 static void settle_source(struct writer *writer, struct source *source)

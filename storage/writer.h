@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "proto/decode.h"
 #include "storage/batch.h"
 
 struct writer {
@@ -34,15 +35,15 @@ int writer_hold(struct writer *writer, const struct event_view *description, int
 /* About what a process takes on disk, where indexes repeat some of its text. */
 size_t writer_description_bytes(const struct event_view *description);
 
-/* Takes the time and any exit status of `goodbye`, to be stored when the process is released. */
-void writer_note_end(struct source *source, const struct event_view *goodbye);
-
 /* `state` counts only if no other connection holds it. */
 void writer_release(struct writer *writer, struct source *source, enum process_state state);
 
-/* These three return 0 or -ENOMEM. The description's pid, uid, host and producer are ignored. */
-int writer_describe(struct writer *writer, struct source *source, struct event_view *description);
-int writer_add(struct writer *writer, struct source *source, const struct event_view *event);
+/*
+ * Takes what `decoder` made of a frame. A description's pid, uid, host and producer are ignored,
+ * and a goodbye is stored when the process is released. This and the next return 0 or -ENOMEM.
+ */
+int writer_take(struct writer *writer, struct source *source, enum decoded decoded,
+                const struct decoder *decoder, struct event_view *event);
 
 /* Stores a loss for the events before `seq` that have not come. */
 int writer_skip_to(struct writer *writer, struct source *source, uint64_t seq);

@@ -44,12 +44,6 @@ static int deliver(struct remote *remote, const char *path, struct error *error)
     return 0;
 }
 
-static bool is_spool_file(const char *name)
-{
-    const char *dot = strrchr(name, '.');
-    return dot && strcmp(dot, SPOOL_SUFFIX) == 0;
-}
-
 int delivery_make(struct remote *remote, struct error *error)
 {
     int r = remote_connect(remote, error);
@@ -63,7 +57,7 @@ int delivery_make(struct remote *remote, struct error *error)
 
     AUTO(closedir) DIR *directory = opendir(spool.text);
     for (const struct dirent *entry; r == 0 && directory && (entry = readdir(directory));)
-        if (is_spool_file(entry->d_name) &&
+        if (endpoint_is_spool_file(entry->d_name) &&
             path_format(&file, "%s/%s", spool.text, entry->d_name) == 0)
             r = deliver(remote, file.text, error);
     if (r == 0 || r == -ETIMEDOUT)

@@ -12,9 +12,9 @@
 #include "client/cli/hooks.h"
 #include "client/cli/jit_level.h"
 #include "client/cli/job.h"
-#include "client/cli/personal.h"
 #include "client/cli/table.h"
 #include "client/cli/totals.h"
+#include "storage/neighbours.h"
 
 static const struct flag flags[] = {
     {"run", FLAG_RUN, "ID|NAME|last", "Examine this run (last)"},
@@ -117,6 +117,22 @@ static void check_settings(struct doctor *doctor, const Wire__Status *status)
         note(doctor, WELL, "settings", "from %s", status->settings);
 }
 
+static void check_neighbours(struct doctor *doctor)
+{
+    struct neighbours neighbours;
+    struct error error;
+    if (neighbours_list(&neighbours, &error) < 0)
+        note(doctor, WARNING, "hosts", "%s", error.text);
+    int64_t size_bytes = 0, count = (int64_t)neighbours.count;
+    for (size_t i = 0; i < neighbours.count; i++)
+        size_bytes += neighbours.all[i].size_bytes;
+    if (count > 0)
+        note(doctor, WELL, "hosts", "what %s other host%s left in %s is read too, and takes %s",
+             say_count(count).text, plural(count), neighbours.directory.text,
+             say_size(size_bytes).text);
+    neighbours_deinit(&neighbours);
+}
+
 static bool check_record_socket(struct doctor *doctor)
 {
     struct remote *remote = &doctor->reading.remote;
@@ -153,9 +169,8 @@ static bool check_daemon(struct doctor *doctor)
                            : "your own events; the daemon's group, xlact, reads everyone's");
     check_settings(doctor, status);
     check_store(doctor, status);
-    struct path store;
-    if (endpoint->personal && personal_find_foreign_store(&store))
-        note(doctor, WELL, "store", PERSONAL_FOREIGN_STORE, store.text);
+    if (endpoint->personal || !endpoint->named)
+        check_neighbours(doctor);
     return true;
 }
 
@@ -222,6 +237,7 @@ static void examine_command(struct doctor *doctor, char **command)
 {
     static struct job job;
     job = (struct job){&doctor->reading.remote, command, .output_to_stderr = true};
+    doctor->reading.all_hosts = false;
     struct error error;
     if (job_run(&job, &error) < 0)
         note(doctor, FAULT, "command", "%s", error.text);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -113,18 +112,4 @@ int personal_start(struct endpoint *endpoint, int timeout_ms, struct error *erro
         }
     }
     return fail_with_log(-ECONNREFUSED, log_fd, log_from, error);
-}
-
-bool personal_find_foreign_store(struct path *store)
-{
-    struct path directory, own;
-    if (dirs_state(&directory) < 0 || dirs_host_file(&own, ".db") < 0)
-        return false;
-    AUTO(closedir) DIR *entries = opendir(directory.text);
-    for (const struct dirent *entry; entries && (entry = readdir(entries));)
-        if (fnmatch("*.db", entry->d_name, 0) == 0 &&
-            path_format(store, "%s/%s", directory.text, entry->d_name) == 0 &&
-            strcmp(store->text, own.text) != 0)
-            return true;
-    return false;
 }

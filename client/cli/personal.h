@@ -7,9 +7,3 @@
 /* Returns once one answers at `endpoint`, whichever command started it. Bad settings give -EINVAL.
  */
 int personal_start(struct endpoint *endpoint, int timeout_ms, struct error *error);
-
-/* Finds a store that another host keeps in this user's home. */
-bool personal_find_foreign_store(struct path *store);
-
-#define PERSONAL_FOREIGN_STORE \
-    "each host has its own store: ask on the job's host, or give its file, such as --db %s"

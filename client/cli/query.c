@@ -139,8 +139,10 @@ static int shape(struct query *query, struct error *error)
         (request->follow || query->show_cursor || query->cursor_path))
         return fail(error, -EINVAL, "--%s can neither follow nor give a cursor",
                     counts ? "count-by" : "reverse");
-    if (reading->fleet && (request->follow || request->after || query->show_cursor || query->cursor_path))
+    if (reading->fleet &&
+        (request->follow || request->after || query->show_cursor || query->cursor_path))
         return fail(error, -EINVAL, FLEET_HAS_NO_ORDER);
+    reading->all_hosts &= !query->show_cursor && !query->cursor_path;
     int r = query->cursor_path ? load_cursor(reading, query->cursor_path, error) : 0;
     r = r ?: hide_kinds_on_request(&reading->selection, query->count_by, error);
 

@@ -7,8 +7,8 @@
 #include "client/cli/bookmark.h"
 #include "client/cli/delivery.h"
 #include "client/cli/fleet/fleet.h"
-#include "client/cli/personal.h"
 #include "client/cli/terminal.h"
+#include "client/cli/transfer/braid.h"
 #include "client/cli/transfer/merger.h"
 
 enum {
@@ -97,7 +97,8 @@ int reading_take(void *context, int flag, const char *value, struct error *error
 int reading_parse(struct reading *reading, const struct usage *usage, int argc, char **argv,
                   flag_taker *take)
 {
-    *reading = (struct reading){.remote = REMOTE_INIT, .output.out = stdout, .lines = LINES_UNSET};
+    *reading = (struct reading){
+        .remote = REMOTE_INIT, .output.out = stdout, .lines = LINES_UNSET, .all_hosts = true};
     selection_init(&reading->selection);
     int rest = flags_parse(usage, argc, argv, take, reading);
 
@@ -106,6 +107,7 @@ int reading_parse(struct reading *reading, const struct usage *usage, int argc, 
         flags_refuse(usage, error.text);
     if (!!reading->db_path + !!reading->remote.socket_path + !!reading->fleet > 1)
         flags_refuse(usage, "give either --db or --socket or --fleet");
+    reading->all_hosts &= !reading->selection.query.after;
     return rest;
 }
 
@@ -131,6 +133,22 @@ int reading_settle(struct reading *reading, struct error *error)
     return delivery_make(&reading->remote, error) ?: remote_sync(&reading->remote, error);
 }
 
+/* The hosts that share the user's home count too, unless some other daemon was named. */
+static int ask_daemon(struct reading *reading, const Wire__Query *query, struct consumer *consumer,
+                      struct error *error)
+{
+    struct remote *remote = &reading->remote;
+    int r = delivery_make(remote, error);
+    if (r == 0 && reading->all_hosts && !reading->braid &&
+        (remote->endpoint.personal || !remote->endpoint.named))
+        r = braid_find(&reading->braid, error);
+    reading->all_hosts = reading->braid;
+    if (r < 0)
+        return r;
+    return reading->braid ? braid_ask(reading->braid, remote, query, consumer, error)
+                          : source_ask_daemon(remote, query, consumer, error);
+}
+
 int reading_ask(struct reading *reading, const Wire__Query *query, struct consumer *consumer,
                 struct error *error)
 {
@@ -140,13 +158,7 @@ int reading_ask(struct reading *reading, const Wire__Query *query, struct consum
         return merger_ask(reading->merger, query, consumer, error);
     if (reading->db_path)
         return source_read_file(reading->db_path, query, consumer, error);
-    struct remote *remote = &reading->remote;
-    int r = delivery_make(remote, error) ?: source_ask_daemon(remote, query, consumer, error);
-    struct path store;
-    if (r == -EREMOTEIO && *query->run && remote->endpoint.personal &&
-        personal_find_foreign_store(&store))
-        error_format(error, "%s; " PERSONAL_FOREIGN_STORE, error->text, store.text);
-    return r;
+    return ask_daemon(reading, query, consumer, error);
 }
 
 int reading_narrow_to_newest(struct reading *reading, struct selection *selection, size_t count,
@@ -200,6 +212,7 @@ int reading_fold(struct reading *reading, const struct selection *selection, uns
 int reading_end(struct reading *reading, int r, const struct error *error)
 {
     remote_deinit(&reading->remote);
+    braid_free(TAKE(reading->braid));
     merger_free(TAKE(reading->merger));
     fleet_free(TAKE(reading->fleet));
     terminal_close_pager(reading->output.out);

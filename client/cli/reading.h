@@ -31,6 +31,8 @@ struct reading {
     struct merger *merger; /* if there are several */
     struct fleet *fleet;
     bool wants_time_order; /* from a fleet, which has no order of storing */
+    bool all_hosts;        /* that share the home; whoever needs a cursor clears it before asking */
+    struct braid *braid;   /* if there are any */
     Wire__Cursor after;
     int64_t lines; /* INT64_MAX for all */
     bool all, reverse, no_pager;

@@ -201,6 +201,7 @@ int remote_read(struct remote *remote, const Wire__Reply **reply, struct error *
         return (*reply)->body_case != WIRE__REPLY__BODY_DONE;
 
     const Wire__Refusal *refusal = (*reply)->refusal;
+    remote->refusal = refusal->reason;
     remote->records_only |= refusal->reason == WIRE__REFUSAL__REASON__RECORD_ONLY;
     return fail(error,
                 refusal->reason == WIRE__REFUSAL__REASON__MALFORMED     ? -EBADMSG

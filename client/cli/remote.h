@@ -16,8 +16,9 @@ struct remote {
     int start_ms;            /* the same with a personal daemon that it has started */
     bool found;              /* then `endpoint` is the daemon of every later connection */
     struct endpoint endpoint;
-    bool delivered;    /* the spool has been looked at */
-    bool records_only; /* the daemon has refused a request for that reason */
+    bool delivered;                /* the spool has been looked at */
+    bool records_only;             /* the daemon has refused a request for that reason */
+    Wire__Refusal__Reason refusal; /* the last */
 
     int fd;
     bool unused; /* nothing has been sent on it */

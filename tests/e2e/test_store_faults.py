@@ -1,6 +1,7 @@
 """A full disk, writes that fail, and stores that are damaged, newer or on another host."""
 
 import contextlib
+import json
 import os
 import resource
 import sqlite3
@@ -163,11 +164,9 @@ def test_two_hosts_that_share_a_home_have_a_store_each(person):
     for run in [start(host, "xlact", "run", "job", "emit=100000") for host in hosts]:
         run.finish()
     for host in hosts:
-        totals = start(host, "xlact", "query", "--count-by", "host", "-o", "csv").finish()
-        assert totals.splitlines()[1].startswith(f"{host},100000,") and totals.count("\n") == 2
+        assert json.loads(start(host, "xlact", "status", "-o", "json").finish())["events"] == 100000
 
     stores = sorted(person.state.glob("*.db"))
-    assert "--db" in person.xlact("query", "--run", "77", status=1).stderr
     assert [store.name.split("-")[0] for store in stores] == list(hosts)
     for store in stores:
         assert person.run("sqlite3", store, "PRAGMA integrity_check").stdout == "ok\n"

@@ -32,6 +32,7 @@ int watch_init(struct watch *watch, struct reading *reading, int64_t window_us, 
                struct error *error)
 {
     *watch = (struct watch){reading, window_us, linger_us, .began_us = INT64_MAX};
+    reading->all_hosts = false;
     const struct selection *given = &reading->selection;
     if (given->query.until_us || given->query.after)
         return fail(error, -EINVAL,

@@ -1,0 +1,335 @@
+"""Hosts that share a home. Namespaces stand in for nodes, and the end of one for the scheduler."""
+
+import contextlib
+import os
+import select
+import shutil
+import signal
+import sqlite3
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import TIMEOUT_S, Client, eventually, json_lines, numbers
+
+pytestmark = pytest.mark.root
+DAY_S = 86400
+
+# When the first process of a pid namespace ends, the kernel kills the rest, as a scheduler does.
+NAMESPACES = ["unshare", "--uts", "--pid", "--mount-proc", "--kill-child"]
+ENTER = 'hostname "$0" && "$@"; exit $?'
+
+# What NFS does when it is mounted with nolock, and Lustre with localflock.
+LOCAL_LOCKS = """
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <stdarg.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int fcntl(int fd, int command, ...)
+{
+    va_list rest;
+    va_start(rest, command);
+    struct flock *lock = va_arg(rest, void *);
+    if (command == F_OFD_GETLK)
+        lock->l_type = F_UNLCK;
+    return command == F_OFD_GETLK ? 0 : syscall(SYS_fcntl, fd, command, lock);
+}
+"""
+
+
+class Node(Client):
+    """Each command is one batch job."""
+
+    def __init__(self, machine, name, job_id, **variables):
+        runtime = machine.directory / f"run-{name}"
+        runtime.mkdir(mode=0o700, exist_ok=True)
+        super().__init__(machine, XDG_RUNTIME_DIR=runtime, SLURM_JOB_ID=job_id, **variables)
+        self.name = name
+
+    def start(self, *command, **options):
+        return super().start(*NAMESPACES, "sh", "-c", ENTER, self.name, *command, **options)
+
+    def record(self, *steps, flags=()):
+        self.xlact("run", *flags, "job", *steps)
+        return self
+
+    def begin(self, *steps):
+        """A job that has come to its first wait."""
+        run = self.start("xlact", "run", "job", *steps)
+        while run.line() != "waiting":
+            pass
+        return run
+
+    @property
+    def store(self):
+        (path,) = self.state.glob(f"{self.name}-*.db")
+        return path
+
+    @property
+    def files(self):
+        return sorted(
+            [*self.state.glob(f"{self.name}-*"), *self.state.glob(f"spool/{self.name}-*/*")]
+        )
+
+    def was_last_used(self, days_ago):
+        for path in self.files:
+            os.utime(path, (time.time() - days_ago * DAY_S,) * 2, follow_symlinks=False)
+        return self
+
+
+def processes_of(batch_job):
+    """Those below the first of its namespace."""
+
+    def children(pid):
+        with open(f"/proc/{pid}/task/{pid}/children") as file:
+            return [int(word) for word in file.read().split()]
+
+    found = children(children(batch_job.pid)[0])
+    for pid in found:
+        found += children(pid)
+    return found
+
+
+def kill(batch_job):
+    handles = [os.pidfd_open(pid) for pid in processes_of(batch_job)]
+    batch_job.kill()
+    batch_job.communicate(timeout=TIMEOUT_S)
+    for handle in handles:
+        assert select.select([handle], [], [], TIMEOUT_S)[0]
+        os.close(handle)
+
+
+def read(person, *arguments, **options):
+    done = person.xlact(*arguments, "-o", "json", **options)
+    assert done.stderr == ""
+    return json_lines(done.stdout)
+
+
+def test_a_job_whose_daemon_was_killed_is_read_on_the_login_node(machine, person):
+    node = Node(machine, "node1", 41).record("name=attend", "emit=7")
+    before = {path: path.read_bytes() for path in node.files if path.is_file()}
+
+    (run,) = read(person, "runs")
+    assert (run["run"], run["host"], run["compilations"]) == ("41", "node1", 7)
+    assert (run["state"], run["exit_status"]) == ("complete", 0)
+    assert read(person, "report")[0]["run"]["compilations"] == 7
+    assert "attend" in person.xlact("why").stdout
+    assert numbers(read(person, "query")) == list(range(1, 8))
+    person.xlact("check", "--max-compilations", "7")
+    person.xlact("check", "--max-compilations", "6", status=1)
+    assert read(person, "sql", "SELECT count(*) AS n FROM compilations") == [{"n": 7}]
+    assert "1 other host " in person.xlact("doctor").stdout
+    assert "no run '42'" in person.xlact("report", "--run", "42", status=1).stderr
+    assert before == {path: path.read_bytes() for path in node.files if path.is_file()}
+    assert machine.daemon().events() == []
+
+
+def test_a_run_is_one_across_its_nodes_and_the_last_is_the_last_anywhere(machine, person):
+    person.xlact("run", "--name", "base", "job", "emit=1")
+    for rank in range(3):
+        Node(machine, f"n{rank}", 50, SLURM_PROCID=rank).record("emit=2", flags=["--name", "base"])
+    assert {event["run"] for event in read(person, "query", "--run", "last")} == {"50"}
+    Node(machine, "n1", 51).record("emit=4", flags=["--name", "50"])
+
+    assert [run["compilations"] for run in read(person, "runs")] == [4, 6, 1]
+    assert person.counts("host", "--run", "50") == {"n0": 2, "n1": 2, "n2": 2}
+    assert person.counts("run", "--run", "base") == {"50": 6}
+    assert person.counts("run", "--run", "last") == {"51": 4}
+    assert person.counts("rank", "--run", "50", "host!=n0") == {1: 2, 2: 2}
+    assert "50" in person.xlact("diff", "50", "51").stdout
+    person.xlact("export", "--run", "50", "out.db")
+    assert len(read(person, "query", "--db", "out.db")) == 6
+
+    person.xlact("run", "job", "emit=5")
+    assert person.counts("host", "--run", "last") == {os.uname().nodename: 5}
+
+
+def test_events_come_in_the_order_of_time_from_either_end(machine, person):
+    steps = ["wait", "emit=700", "flush=60000"] * 2 + ["wait"]
+    jobs = [Node(machine, name, 60).begin(*steps) for name in ("a", "b")]
+    jobs.insert(1, person.start("xlact", "run", "job", *steps))
+    assert jobs[1].line() == "waiting"
+    for job in jobs * 2:
+        job.go_on()
+        assert (job.line(), job.line()) == ("0", "waiting")
+
+    events = read(person, "query")
+    hosts = ["a", os.uname().nodename, "b"]
+    expected = [(h, n + 1) for half in (0, 700) for h in hosts for n in range(half, half + 700)]
+    assert [(event["host"], event["compile_count"]) for event in events] == expected
+    assert read(person, "query", "-r") == events[::-1]
+    for count in (0, 3, 1500):
+        assert read(person, "query", "-n", count) == events[len(events) - count :]
+        assert read(person, "query", "-r", "-n", count) == events[::-1][:count]
+    assert read(person, "query", "--since", events[2800]["time"])[-1400:] == events[2800:]
+
+    # A cursor is a place in one store, which is this host's.
+    for found in (1400, 0):
+        assert len(read(person, "query", "--cursor-file", "cursor")) == found
+
+
+def test_a_running_job_is_followed_and_a_killed_one_is_incomplete(machine, person):
+    job = Node(machine, "a", 70).begin("emit=12", "flush=60000", "wait", "emit=2", "wait")
+    assert read(person, "runs")[0]["state"] == "running"
+    tail = person.start("xlact", "tail", "-o", "json", "--run", "70")
+    assert numbers(tail.event() for _ in range(10)) == list(range(3, 13))
+    job.go_on()
+    assert numbers([tail.event(), tail.event()]) == [13, 14]
+    Node(machine, "b", 70).record("emit=1")
+    assert tail.event()["host"] == "b"
+
+    kill(job)
+    (run,) = read(person, "runs")
+    assert (run["state"], run["compilations"]) == ("incomplete", 15)
+    assert read(person, "runs") == [run]
+
+
+@pytest.mark.unsanitized
+def test_a_writer_is_known_to_be_alive_where_locks_do_not_cross_hosts(machine, person):
+    (machine.directory / "locks.c").write_text(LOCAL_LOCKS)
+    person.run("cc", "-shared", "-fPIC", "-o", "locks.so", "locks.c")
+    env = {"LD_PRELOAD": machine.directory / "locks.so"}
+    node = Node(machine, "a", 71)
+    node.begin("emit=1", "flush=60000", "wait")
+    eventually(lambda: read(person, "runs", env=env)[0]["state"] == "running")
+    direct = ["query", "--db", node.store]
+    eventually(lambda: "on another host" in person.xlact(*direct, env=env, status=None).stderr)
+
+
+def test_a_store_is_read_whole_while_its_log_keeps_starting_over(machine, person):
+    (person.home / ".config/xlact").mkdir(parents=True)
+    (person.home / ".config/xlact/xlactd.conf").write_text("max-size = 12M")
+    job = Node(machine, "a", 72).begin(
+        "distinct=8000", "flush=60000", "wait", *["distinct=1", "flush=60000"] * 300, "wait"
+    )
+
+    # The pipe holds the readers up in the middle, while every page that they know is rewritten.
+    readers = [person.start("xlact", "query", "-o", "json", *more) for more in ([], ["-r"])]
+    firsts = [reader.event() for reader in readers]
+    job.go_on()
+    while job.line() != "waiting":
+        pass
+    forward, backward = (
+        numbers([first, *json_lines(reader.finish())])
+        for first, reader in zip(firsts, readers, strict=True)
+    )
+    assert forward == list(range(1, len(forward) + 1)) and len(forward) >= 8000
+    assert backward == list(range(8000, 0, -1))
+
+
+def test_what_changes_under_a_reader_is_never_mixed_with_what_it_had_read(machine, person):
+    node = Node(machine, "a", 73).record("name=old", "distinct=8000")
+    reader = person.start("xlact", "query", "-o", "json")
+    first = reader.event()
+    with contextlib.closing(sqlite3.connect(node.store, isolation_level=None)) as db:
+        db.execute("UPDATE subject SET name = 'new'")
+        db.execute("UPDATE process SET program = 'new'")
+        db.execute("VACUUM")
+        db.execute("PRAGMA wal_checkpoint")
+    events = [first, *json_lines(reader.finish())]
+    assert numbers(events) == list(range(1, 8001))
+    assert {(e["name"][:3], e["program"]) for e in events} == {("old", "job"), ("new", "new")}
+
+
+def test_a_log_that_ends_in_a_torn_commit_is_read_up_to_it(machine, person):
+    node = Node(machine, "a", 74).record("emit=3")
+    with contextlib.closing(sqlite3.connect(node.store, isolation_level=None)) as db:
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        db.execute("UPDATE process SET program = 'committed'")
+        db.execute("DELETE FROM event")
+        log, stored = (node.state / f"{node.store.name}-wal").read_bytes(), node.store.read_bytes()
+    node.store.write_bytes(stored)
+    (node.state / f"{node.store.name}-wal").write_bytes(log[:-100])
+    assert [event["program"] for event in read(person, "query")] == ["committed"] * 3
+
+
+def test_the_last_events_after_a_schedulers_sigterm_are_stored(machine, person):
+    script = "trap '' TERM; exec job emit=1 flush=60000 wait emit=2 flush=60000 wait"
+    node = Node(machine, "a", 75)
+    job = node.start("xlact", "run", "sh", "-c", script)
+    assert (job.line(), job.line()) == ("0", "waiting")
+    for pid in processes_of(job):
+        os.kill(pid, signal.SIGTERM)
+    (log,) = node.state.glob("a-*.log")
+    eventually(lambda: "once its jobs have ended" in log.read_text())
+    job.go_on()
+    assert (job.line(), job.line()) == ("0", "waiting")
+    job.go_on()
+    assert "daemon was away" not in job.line(job.stderr)
+    job.finish()
+    assert read(person, "runs")[0]["state"] == "complete" and numbers(person.events()) == [1, 2, 3]
+
+
+def test_a_spool_counts_once_before_and_after_its_host_delivers_it(machine, person):
+    node = Node(machine, "a", 76)
+    script = """xlact status -o json; exec job emit=2 flush=60000 wait emit=3"""
+    job = node.start("sh", "-c", script)
+    job.event()
+    assert (job.line(), job.line()) == ("0", "waiting")
+    (daemon,) = (p for p in processes_of(job) if Path(f"/proc/{p}/comm").read_text() == "xlactd\n")
+    os.kill(daemon, signal.SIGKILL)
+    eventually(lambda: not Path(f"/proc/{daemon}/fd/0").exists())
+    job.go_on()
+    job.finish()
+    (spooled,) = node.spooled()
+    (spooled.parent / "torn.frames").write_bytes(spooled.read_bytes()[:9])
+
+    def history():
+        events = [(e["host"], e["seq"], e["compile_count"]) for e in read(person, "query")]
+        (run,) = read(person, "runs")
+        return events, run["state"], run["processes"]
+
+    assert history() == ([("a", n, n) for n in range(1, 6)], "complete", 1)
+    assert spooled.exists()
+    node.xlact("sync")
+    assert not spooled.exists() and history()[0] == [("a", n, n) for n in range(1, 6)]
+
+
+def test_a_damaged_store_is_named_and_the_others_are_read(machine, person):
+    Node(machine, "good", 77).record("emit=2")
+    (person.state / "bad-0123abcd.db").write_bytes(b"not a database" * 999)
+    (person.state / "new-0123abcd.db").touch()
+    (person.state / "backup.db").write_bytes(b"the user's own")
+    done = person.xlact("runs", "-o", "json")
+    assert json_lines(done.stdout)[0]["compilations"] == 2
+    assert done.stderr.count("\n") == 1 and "bad-0123abcd.db" in done.stderr
+
+
+def clone(node, name):
+    for suffix in ("", "-wal"):
+        shutil.copy(f"{node.store}{suffix}", node.state / f"{name}-0123abcd.db{suffix}")
+    return Node(node.machine, name, 0)
+
+
+@pytest.mark.unsanitized
+def test_there_may_be_more_stores_than_descriptors_allow(machine, person):
+    node = Node(machine, "a", 78).record("emit=40")
+    for i in range(299):
+        clone(node, f"n{i}")
+    limited = ["prlimit", "--nofile=450", "xlact", "query", "-o", "csv", "--run", "last"]
+    assert person.run(*limited, "-r").stdout.count("\n") == 1 + 300 * 40
+    assert ",12000," in person.run(*limited, "--count-by", "run").stdout
+
+
+@pytest.mark.parametrize(
+    ("settings", "kept"),
+    [("", "abcd"), ("max-size = 1M", "ab"), ("max-size = 5M", "abc"), ("max-age = 2d", "a")],
+)
+def test_what_other_hosts_left_is_kept_within_the_limits(machine, person, settings, kept):
+    first = Node(machine, "a", 79).record("emit=1")
+    nodes = [first, *(clone(first, name) for name in "bcd")]
+    for node, days_ago in zip(nodes, (0, 6, 8, 30), strict=True):
+        os.truncate(f"{node.store}-wal", 1400 << 10)
+        spool = node.state / f"spool/{node.store.stem}-{'0' * 16}"
+        spool.mkdir(parents=True)
+        (spool / "0.partial").touch()
+        node.was_last_used(days_ago)
+    (person.state / "backup.db").write_bytes(bytes(9 << 20))
+    os.utime(person.state / "backup.db", (0, 0))
+    (person.home / "x.conf").write_text(settings)
+
+    person.run("xlactd", "--personal", "--config", person.home / "x.conf", "--idle-exit", "1001ms")
+    assert "".join(node.name for node in nodes if node.files) == kept
+    assert (person.state / "backup.db").exists()
