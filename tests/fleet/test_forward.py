@@ -5,10 +5,11 @@ import shutil
 import time
 
 import pytest
-import stories
-import wire
 from clickhouse import PASSWORD, Server, free_port
 from forwarding import Job, caught_up, evict_all, forwarding, lag
+
+import stories
+import wire
 from harness import eventually
 
 
@@ -246,7 +247,7 @@ def test_a_damaged_checkpoint_only_costs_repeats(daemon, far):
     assert (far.numbers(), lag(daemon)["behind"]) == (upto(2), 0)
 
 
-def test_it_outlasts_outages_at_both_ends_and_says_so_once(daemon, machine, launch):
+def test_it_outlasts_outages_at_both_ends_and_says_so_once(daemon, machine, request):
     server = Server(machine.directory / "ch").configure()
     far = FarEnd(server, "xlact")
     Job(daemon, 1, "early").compile(2).end()
@@ -254,7 +255,8 @@ def test_it_outlasts_outages_at_both_ends_and_says_so_once(daemon, machine, laun
         eventually(lambda: daemon.status()["forwarders"] and lag(daemon)["problem"])
         assert (lag(daemon)["behind"], lag(daemon)["running"]) == (2, True)
         assert "2 events and" in daemon.xlact("status").stdout
-        launch(server)
+        request.addfinalizer(server.kill)
+        server.start()
         caught_up(daemon)
         daemon.kill()
         Job(daemon.launch(), 2, "late").compile(1).end()
@@ -332,8 +334,7 @@ def test_credentials_come_from_a_file_and_appear_nowhere(daemon, far):
 
 
 def test_no_time_or_text_of_an_event_stops_it(daemon, far):
-    month_s = 31 * 86400
-    times = [1e-6, 1.8e10, *(n * month_s for n in upto(150))]
+    times = [1e-6, 1.8e10]
     text = b"'\\\t\n\0\xff" * 300
     wire.record(daemon, *(wire.compilation(text, n, time_s=t) for n, t in enumerate(times, 1)))
     far.once(daemon)

@@ -137,7 +137,7 @@ int64_t process_missing(const struct known_process *process)
 
 #define SELECT_KNOWN                                                                          \
     "SELECT uid, producer, id, digest, state, evicted, listed, held, gone, blamed, next_seq," \
-    " forwarded, skipped, sent_digest, sent_missing FROM process "
+    " forwarded, skipped, sent_digest, sent_missing, lineage FROM process "
 
 static bool read_known(struct db *db, sqlite3_stmt *row, struct known_process *known)
 {
@@ -150,6 +150,13 @@ static bool read_known(struct db *db, sqlite3_stmt *row, struct known_process *k
     bool found = db_next(db, row);
     for (int i = 0; found && i < (int)ARRAY_LENGTH(columns); i++)
         *columns[i] = db_number(row, i);
+    const void *starts = found ? sqlite3_column_blob(row, ARRAY_LENGTH(columns)) : NULL;
+    if (starts) {
+        size_t size = MIN((size_t)sqlite3_column_bytes(row, ARRAY_LENGTH(columns)),
+                          sizeof known->lineage.open);
+        memcpy(known->lineage.open, starts, size);
+        known->lineage.count = size / sizeof *known->lineage.open;
+    }
     sqlite3_reset(row);
     return found;
 }
@@ -228,11 +235,17 @@ json_t *checkpoint_recall(struct checkpoint *checkpoint, int64_t id, struct even
 
 void checkpoint_save_sent(struct checkpoint *checkpoint, const struct known_process *known)
 {
-    db_run(&checkpoint->db,
-           "UPDATE process SET (next_seq, forwarded, skipped, sent_digest, sent_missing, held)"
-           " = (?, ?, ?, ?, ?, held OR ?) WHERE id = ?",
-           known->next_seq, known->forwarded, known->skipped, known->sent_digest,
-           known->sent_missing, known->held, known->id);
+    const struct lineage *lineage = &known->lineage;
+    sqlite3_stmt *update = db_select(
+        &checkpoint->db,
+        "UPDATE process SET (next_seq, forwarded, skipped, blamed, sent_digest, sent_missing,"
+        " held, lineage) = (?2, ?3, ?4, ?5, ?6, ?7, held OR ?8, ?9) WHERE id = ?1",
+        known->id, known->next_seq, known->forwarded, known->skipped, known->blamed,
+        known->sent_digest, known->sent_missing, known->held);
+    if (update)
+        sqlite3_bind_blob(update, 9, lineage->open, (int)(lineage->count * sizeof *lineage->open),
+                          SQLITE_STATIC);
+    db_first(&checkpoint->db, update);
 }
 
 void checkpoint_explain_gap(struct checkpoint *checkpoint, int64_t size)

@@ -7,7 +7,7 @@
 
 #include "base/dirs.h"
 #include "base/hash.h"
-#include "proto/event.h"
+#include "client/cli/forward/lineage.h"
 #include "storage/db.h"
 
 /* Each is stored under its name. */
@@ -70,6 +70,7 @@ struct known_process {
     struct process_key key;
     int64_t id, digest, state, evicted, listed, held, gone, blamed;
     int64_t next_seq, forwarded, skipped, sent_digest, sent_missing;
+    struct lineage lineage;
 };
 
 /* How many of its events will never reach the far end, as far as is known. */

@@ -18,8 +18,9 @@ CREATE TABLE process (
     next_seq INTEGER DEFAULT 1, forwarded INTEGER DEFAULT 0,
     skipped INTEGER DEFAULT 0,   -- the numbers before next_seq that never came
     explained INTEGER DEFAULT 0, -- its part in the gaps that are recorded
-    blamed INTEGER DEFAULT 0,    -- events of unknown processes, which it may have launched
+    blamed INTEGER DEFAULT 0,    -- its events that were too large, and any that it may have launched
     sent_digest INTEGER DEFAULT 0, sent_missing INTEGER DEFAULT 0,
+    lineage BLOB,                -- its compilations that have begun and not ended
 
     json TEXT NOT NULL, -- its row, by the names of the fields
     open INTEGER AS (state = 0 OR digest != sent_digest OR evicted - forwarded > sent_missing),

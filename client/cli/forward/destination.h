@@ -7,7 +7,9 @@
 struct destination {
     const char *name; /* it has no secret */
 
-    void (*add_event)(struct destination *destination, const struct event_view *event);
+    /* `start_seq` is what lineage_follow() gives. */
+    void (*add_event)(struct destination *destination, const struct event_view *event,
+                      int64_t start_seq);
 
     /* As storage/roster.h gives it, but its `evicted` is what is missing at the far end. */
     void (*add_process)(struct destination *destination, const struct event_view *process);
@@ -16,7 +18,7 @@ struct destination {
 
     /*
      * After a failure it holds what is still to be sent. -EACCES, -ENXIO and -EKEYREJECTED say that
-     * the credentials, the address or TLS are set up wrongly, which waiting alone will not mend.
+     * the credentials, the address or TLS are set up wrongly, and the first two end the forwarder.
      * -EMSGSIZE says that the batch is too large for the far end, and that it has been forgotten.
      */
     int (*send)(struct destination *destination, struct error *error);

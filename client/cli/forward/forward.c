@@ -4,6 +4,7 @@
 #include "client/cli/commands.h"
 #include "client/cli/delivery.h"
 #include "client/cli/forward/forwarder.h"
+#include "client/cli/forward/otlp_settings.h"
 
 enum {
     FLAG_CLICKHOUSE = FLAG_OWN,
@@ -27,7 +28,7 @@ enum {
 static const struct flag flags[] = {
     {"clickhouse", FLAG_CLICKHOUSE, "URL", "To ClickHouse: https://HOST:8443/?database=NAME"},
     {"cluster", FLAG_CLUSTER, "NAME", "Spread over the shards of this ClickHouse cluster"},
-    {"otlp", FLAG_OTLP, "URL|env", "To OpenTelemetry, over HTTP: https://HOST:4318"},
+    {"otlp", FLAG_OTLP, "URL", "To OpenTelemetry, over HTTP: https://HOST:4318"},
     {"once", FLAG_ONCE, NULL, "Leave when all that is stored has been sent"},
     {"interval", FLAG_INTERVAL, "TIME", "Send a batch that is not full after this long (5s)"},
     {"patience", FLAG_PATIENCE, "TIME", "Give up after failing for this long (30s with --once)"},
@@ -40,7 +41,7 @@ static const struct usage usage = {
     "Sends this host's events to a fleet's store, and goes on where it left off. `xlact status`\n"
     "says how far behind it is. Credentials come from $CLICKHOUSE_USER with $CLICKHOUSE_PASSWORD\n"
     "or $CLICKHOUSE_PASSWORD_FILE, or from $OTEL_EXPORTER_OTLP_HEADERS or\n"
-    "$XLACT_OTLP_HEADERS_FILE.",
+    "$XLACT_OTLP_HEADERS_FILE. With no URL, $OTEL_EXPORTER_OTLP_ENDPOINT gives one.",
     "Examples:\n  xlact forward --clickhouse https://clickhouse.example.com:8443\n"
     "  xlact forward --otlp http://localhost:4318 --once",
     .tables = {flags}};
@@ -81,11 +82,11 @@ static int choose_destination(const struct options *options, struct destination 
     if (options->clickhouse)
         return destination_new_clickhouse(options->clickhouse, options->cluster, destination,
                                           error);
-    if (!options->otlp)
+    if (!options->otlp && !otlp_has_endpoint())
         return fail(error, -EINVAL, "say where to: --clickhouse URL or --otlp URL");
     if (options->cluster)
         return fail(error, -EINVAL, "--cluster goes with --clickhouse");
-    return fail(error, -EINVAL, "OTLP");
+    return destination_new_otlp(options->otlp, destination, error);
 }
 
 /* Ends early for a batch that is full. A host that has been quiet is not asked. */
@@ -109,6 +110,8 @@ static int pass(struct forwarder *forwarder, bool sync, bool refresh, struct err
     for (;;) {
         int r = sync ? delivery_make(remote, error) ?: remote_sync(remote, error) : 0;
         r = r ?: forwarder_pass(forwarder, refresh, error);
+        if (r == -EMSGSIZE)
+            continue;
         if (r == 0)
             pace_succeed(&forwarder->pace);
         if (r == 0 || r == -EBUSY || forwarder->given_up || forwarder->checkpoint.db.damaged)

@@ -10,8 +10,6 @@
 #include "client/cli/forward/census.h"
 #include "client/cli/source.h"
 
-#define OUTAGE_LOOK_NS (2 * NS_PER_S)
-
 void forwarder_init(struct forwarder *forwarder)
 {
     *forwarder = (struct forwarder){REMOTE_INIT, .note = {.fd = -1, .problem = ""}};
@@ -63,16 +61,6 @@ static int leave_note(struct forwarder *forwarder, int failure, struct error *er
     return lag_write_note(&forwarder->note, &forwarder->checkpoint.place, error);
 }
 
-/* Retention goes on in an outage. A process that has been seen can be named in a gap. */
-static void keep_watch(struct forwarder *forwarder)
-{
-    struct error ignored;
-    if (monotonic_ns() - forwarder->looked_ns < OUTAGE_LOOK_NS)
-        return;
-    census_take(&forwarder->checkpoint, &forwarder->remote, CENSUS_LATE, &ignored);
-    forwarder->looked_ns = monotonic_ns();
-}
-
 static int try_to_send(struct forwarder *forwarder, struct error *error)
 {
     pace_begin_attempt(&forwarder->pace);
@@ -85,12 +73,20 @@ static int send_until_taken(struct forwarder *forwarder, struct error *error)
 {
     struct destination *destination = forwarder->destination;
     for (int r; (r = try_to_send(forwarder, error)) < 0;) {
+        if (r == -EMSGSIZE && !forwarder->shipment.max_rows)
+            journal_say(LOG_WARNING, "%s; sending smaller batches", error->text);
+        if (r == -EMSGSIZE)
+            return shipment_shrink(&forwarder->shipment) ? r : -EREMOTEIO;
         leave_note(forwarder, r, &(struct error){""});
-        r = pace_back_off(&forwarder->pace, r, destination->retry_after_s, error);
+        /* Settings are read at the start, and OTLP forbids the same request again. */
+        if (r != -EACCES && r != -ENXIO)
+            r = pace_back_off(&forwarder->pace, r, destination->retry_after_s, error);
         forwarder->given_up = r < 0;
         if (r < 0)
             return r;
-        keep_watch(forwarder);
+
+        /* Retention goes on in an outage. A process that has been seen can be named in a gap. */
+        census_take(&forwarder->checkpoint, &forwarder->remote, CENSUS_LATE, &(struct error){""});
     }
     forwarder->greeted = true;
     pace_succeed(&forwarder->pace);
@@ -275,7 +271,6 @@ static int choose_last_event(struct forwarder *forwarder, struct error *error)
     struct checkpoint *checkpoint = &forwarder->checkpoint;
     int r = census_take(checkpoint, &forwarder->remote, 0, error)
                 ?: lag_ask_horizon(&forwarder->remote, &forwarder->horizon, error);
-    forwarder->looked_ns = monotonic_ns();
     if (r == 0 && forwarder->horizon.store != (uint64_t)checkpoint->place.store)
         return fail(error, -ESTALE, "the daemon has just begun a new store");
     if (r < 0 || checkpoint->place.total == forwarder->horizon.total)

@@ -20,7 +20,6 @@ struct forwarder {
     struct horizon horizon; /* of the pass */
     bool greeted;           /* the far end has been sent something, if only an empty batch */
     bool given_up;          /* the pace has no patience left, or a signal has come */
-    int64_t looked_ns;
 
     /* Of the last pass. */
     int64_t events;
@@ -32,7 +31,8 @@ void forwarder_deinit(struct forwarder *forwarder);
 
 /*
  * One pass. It waits out the far end's failures, and returns the others, of which -EBUSY says that
- * another forwarder has the cursor. With `refresh`, running processes are sent again.
+ * another forwarder has the cursor. -EMSGSIZE asks for another pass at once, with smaller batches.
+ * With `refresh`, running processes are sent again.
  */
 int forwarder_pass(struct forwarder *forwarder, bool refresh, struct error *error);
 

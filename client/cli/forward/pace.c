@@ -75,21 +75,14 @@ bool pace_sleep(int64_t duration_ns)
     return !stopping;
 }
 
-static bool needs_a_person(int r)
-{
-    return r == -EACCES || r == -ENXIO || r == -EKEYREJECTED;
-}
-
-/* A failure that waiting will not mend is worth a line even in the middle of an outage. */
+/* However often the far end comes and goes, that is two lines in ten minutes. */
 static void log_failure(struct pace *pace, int r, const struct error *error)
 {
-    int64_t now_ns = monotonic_ns();
-    if (now_ns < pace->next_log_ns && (!needs_a_person(r) || needs_a_person(pace->logged_code)))
+    if (monotonic_ns() < pace->next_log_ns)
         return;
-    pace->next_log_ns = now_ns + LOG_PERIOD_NS;
-    pace->logged_code = r;
+    pace->next_log_ns = monotonic_ns() + LOG_PERIOD_NS;
     pace->logged = true;
-    journal_say(needs_a_person(r) ? LOG_ERR : LOG_WARNING, "%s; trying again", error->text);
+    journal_say(r == -EKEYREJECTED ? LOG_ERR : LOG_WARNING, "%s; trying again", error->text);
 }
 
 int pace_back_off(struct pace *pace, int r, int64_t least_s, struct error *error)
@@ -104,7 +97,7 @@ int pace_back_off(struct pace *pace, int r, int64_t least_s, struct error *error
 
     if (pace->patience_us) {
         int64_t left_ns = pace->since_ns + pace->patience_us * NS_PER_US - monotonic_ns();
-        if (needs_a_person(r) || left_ns <= least_ns)
+        if (r == -EKEYREJECTED || left_ns <= least_ns)
             return r;
         wait_ns = MIN(wait_ns, left_ns);
     }

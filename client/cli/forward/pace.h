@@ -11,7 +11,6 @@ struct pace {
 
     /* Of the present run of failures. */
     int64_t failures, since_ns, next_log_ns;
-    int logged_code;
     bool logged;
 };
 

@@ -20,7 +20,7 @@ void shipment_start(struct shipment *shipment)
 {
     const struct place *place = &shipment->checkpoint->place;
     shipment_deinit(shipment);
-    shipment->rows = 0;
+    shipment->rows = shipment->events = shipment->rejected = 0;
     shipment->cursor = place->cursor;
     shipment->passed = place->passed;
     shipment->mark_id = place->mark_id;
@@ -31,6 +31,7 @@ void shipment_start(struct shipment *shipment)
 bool shipment_is_full(const struct shipment *shipment)
 {
     return HASH_COUNT(shipment->processes) >= PROCESSES_MAX ||
+           (shipment->max_rows && shipment->rows >= shipment->max_rows) ||
            shipment->destination->is_full(shipment->destination);
 }
 
@@ -132,10 +133,18 @@ void shipment_add_event(struct shipment *shipment, const struct event_view *even
 
     /* It has come back, so its row is to be asked for again. */
     known->held |= known->state != PROCESS_RUNNING && known->sent_digest == known->digest;
-    if (count(known, event) || HASH_COUNT(shipment->processes) > n_processes)
+    bool refused = shipment->cursor == shipment->refused_id;
+    known->blamed += refused;
+    shipment->rejected += refused;
+    if (count(known, event) || refused || HASH_COUNT(shipment->processes) > n_processes)
         add_row(shipment, known, false, false);
-    shipment->destination->add_event(shipment->destination, event);
+    int64_t start_seq = lineage_follow(&known->lineage, event);
+    if (refused)
+        return;
+    shipment->destination->add_event(shipment->destination, event, start_seq);
     shipment->rows++;
+    shipment->events++;
+    shipment->last_event_id = shipment->cursor;
 }
 
 void shipment_add_process(struct shipment *shipment, const struct known_process *known,
@@ -183,7 +192,7 @@ void shipment_add_gap(struct shipment *shipment)
     struct event_view loss = process;
     event_set_number(&loss, FIELD_KIND, KIND_LOSS);
     event_set_number(&loss, FIELD_SEQ, 1);
-    shipment->destination->add_event(shipment->destination, &loss);
+    shipment->destination->add_event(shipment->destination, &loss, 0);
 
     event_set_number(&process, FIELD_STATE, PROCESS_COMPLETE);
     event_set_number(&process, FIELD_DURATION_US, 0);
@@ -191,6 +200,18 @@ void shipment_add_gap(struct shipment *shipment)
     shipment->destination->add_process(shipment->destination, &process);
     shipment->rows += 2;
     shipment->has_gap = true;
+}
+
+bool shipment_shrink(struct shipment *shipment)
+{
+    /* An event may bring the row of its process. */
+    bool least = shipment->max_rows == 1;
+    bool refuses = least && shipment->events == 1;
+    if (refuses)
+        shipment->refused_id = shipment->last_event_id;
+    shipment->max_rows = MAX(MIN(shipment->rows, shipment->max_rows ?: INT64_MAX) / 2, 1);
+    shipment_start(shipment);
+    return !least || refuses;
 }
 
 int shipment_commit(struct shipment *shipment, struct error *error)
@@ -203,7 +224,7 @@ int shipment_commit(struct shipment *shipment, struct error *error)
     place.passed = shipment->passed;
     place.mark_id = shipment->mark_id;
     place.mark = shipment->mark;
-    place.rejected += shipment->destination->rejected;
+    place.rejected += shipment->rejected + shipment->destination->rejected;
     place.gap_size = shipment->has_gap ? 0 : place.gap_size;
 
     checkpoint_begin(checkpoint);
@@ -214,6 +235,9 @@ int shipment_commit(struct shipment *shipment, struct error *error)
     if (r == 0) {
         checkpoint->place = place;
         shipment->destination->rejected = 0;
+        shipment->refused_id = shipment->refused_id > place.cursor ? shipment->refused_id : 0;
+        if (shipment->max_rows && shipment->rows >= shipment->max_rows)
+            shipment->max_rows += shipment->max_rows / 4 + 1;
     }
     shipment_start(shipment);
     return r;

@@ -14,7 +14,12 @@ struct shipment {
     struct known_process *processes, *latest;
     int64_t rows;                          /* given to the destination */
     int64_t cursor, passed, mark_id, mark; /* as in struct place */
+    int64_t events, last_event_id, rejected;
     bool has_gap;
+
+    /* After a batch was too large. */
+    int64_t max_rows;   /* 0 for no limit but the destination's */
+    int64_t refused_id; /* an event that is too large by itself */
 };
 
 /* Empties it, and goes back to the checkpoint's place. The destination must be empty too. */
@@ -35,6 +40,9 @@ void shipment_add_process(struct shipment *shipment, const struct known_process 
 
 /* The checkpoint's gap, as the `loss` event of a process of its own. */
 void shipment_add_gap(struct shipment *shipment);
+
+/* The destination found it too large. It is then empty. False if it could not be any smaller. */
+bool shipment_shrink(struct shipment *shipment);
 
 /* The far end has it all. It is then empty. */
 int shipment_commit(struct shipment *shipment, struct error *error);
