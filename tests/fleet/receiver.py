@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import http.client
 import http.server
 import ssl
 import subprocess
@@ -105,6 +106,14 @@ class Receiver(http.server.ThreadingHTTPServer):
 
     def numbers(self):
         return [attributes(span)["xlact.compile_count"] for span, _ in self.spans()]
+
+
+def pass_on(request, port):
+    """The answer of the server at that port on loopback."""
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("POST", request.path, request.body)
+        response = connection.getresponse()
+        return Answer(response.status, response.read())
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ import time
 import pytest
 from clickhouse import PASSWORD, Server, free_port
 from forwarding import Job, caught_up, evict_all, forwarding, lag
+from receiver import pass_on, receiving
 
 import stories
 import wire
@@ -47,6 +48,19 @@ class FarEnd:
 @pytest.fixture
 def far(clickhouse, database):
     return FarEnd(clickhouse, database)
+
+
+@pytest.fixture
+def gate(far):
+    """A proxy before the server. It asks `watch` first, which may answer in the server's place."""
+
+    def relay(request):
+        return gate.watch(request) or pass_on(request, far.server.port)
+
+    with receiving() as gate:
+        gate.answer = relay
+        gate.address = f"{gate.url}/?database={far.database}"
+        yield gate
 
 
 def upto(count):
@@ -112,6 +126,34 @@ def test_a_process_is_followed_from_its_start_to_its_end(daemon, far):
         job.compile(2).end()
         eventually(lambda: far.processes() == {"wire": ("complete", 0)})
         assert far.numbers() == upto(2)
+
+
+def test_processes_that_come_and_go_all_the_while_arrive_as_they_are_stored(daemon, far):
+    far.once(daemon)
+    with forwarding(daemon, *far.flags, "--interval", "1ms"):
+        for n in upto(300):
+            wire.record(daemon, wire.compilation("step", n), identity=n, run=f"run {n}")
+            time.sleep(0.002)
+    far.once(daemon)
+    stored = daemon.sql("SELECT run, state, started_us, ended_us - started_us FROM processes")
+    assert far.processes("state, time_us, duration_us") == {row[0]: row[1:] for row in stored}
+    assert (far.numbers(), far.gaps()) == (upto(300), [])
+
+
+def test_a_process_is_not_shown_as_ended_before_its_events_are_there(daemon, far, gate):
+    daemon.job("emit=120000", env={"XLACT_RUN": "big"})
+    seen = []
+
+    def look(request):
+        if "INSERT" in request.path:
+            seen.append((far.select("count()", "events")[0][0], far.processes("state")))
+
+    gate.watch = look
+    daemon.xlact("forward", "--clickhouse", gate.address, "--once")
+    assert {state for count, run in seen if count < 120000 for state in run.values()} == {
+        ("running",)
+    }
+    assert far.processes("state") == {"big": ("complete",)}
 
 
 def test_processes_whose_times_are_long_past_are_found(daemon, far):
@@ -247,7 +289,7 @@ def test_a_damaged_checkpoint_only_costs_repeats(daemon, far):
     assert (far.numbers(), lag(daemon)["behind"]) == (upto(2), 0)
 
 
-def test_it_outlasts_outages_at_both_ends_and_says_so_once(daemon, machine, request):
+def test_it_outlasts_outages_at_both_ends_and_says_so_once(daemon, machine, launch):
     server = Server(machine.directory / "ch").configure()
     far = FarEnd(server, "xlact")
     Job(daemon, 1, "early").compile(2).end()
@@ -255,8 +297,7 @@ def test_it_outlasts_outages_at_both_ends_and_says_so_once(daemon, machine, requ
         eventually(lambda: daemon.status()["forwarders"] and lag(daemon)["problem"])
         assert (lag(daemon)["behind"], lag(daemon)["running"]) == (2, True)
         assert "2 events and" in daemon.xlact("status").stdout
-        request.addfinalizer(server.kill)
-        server.start()
+        launch(server)
         caught_up(daemon)
         daemon.kill()
         Job(daemon.launch(), 2, "late").compile(1).end()

@@ -196,8 +196,8 @@ int64_t checkpoint_describe(struct checkpoint *checkpoint, const struct event_vi
         db,
         "INSERT INTO process (uid, producer, digest, state, started_us, evicted, run, launches,"
         " listed, held, json) VALUES (?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT DO UPDATE SET"
-        " (digest, state, started_us, evicted, run, launches, listed, held, json, gone)"
-        " = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, 0)",
+        " (digest, state, evicted, run, launches, listed, held, json, gone)"
+        " = (?3, ?4, ?6, ?7, ?8, ?9, ?10, ?11, 0)",
         key.uid, key.producer, process_digest(process), event_number(process, FIELD_STATE),
         event_number(process, FIELD_TIME), event_number(process, FIELD_EVICTED),
         (int64_t)digest_fields(process, FIELD_BIT(FIELD_UID) | FIELD_BIT(FIELD_RUN) |
@@ -211,9 +211,10 @@ int64_t checkpoint_describe(struct checkpoint *checkpoint, const struct event_vi
 json_t *checkpoint_recall(struct checkpoint *checkpoint, int64_t id, struct event_view *process)
 {
     struct db *db = &checkpoint->db;
-    sqlite3_stmt *select = db_select(db, "SELECT json FROM process WHERE id = ?", id);
+    sqlite3_stmt *select = db_select(db, "SELECT json, started_us FROM process WHERE id = ?", id);
     const char *text = db_next(db, select) ? (const char *)sqlite3_column_text(select, 0) : NULL;
     json_t *row = text ? json_loads(text, 0, NULL) : NULL;
+    int64_t started_us = text ? db_number(select, 1) : 0;
     sqlite3_reset(select);
     if (!row) {
         db->damaged |= !db->failure;
@@ -230,6 +231,12 @@ json_t *checkpoint_recall(struct checkpoint *checkpoint, int64_t id, struct even
         else if (field >= 0)
             event_set_number(process, field, json_integer_value(value));
     }
+
+    /* The far end knows a process by its start too, which a new store may put elsewhere. */
+    int64_t ended_us =
+        saturating_add(event_number(process, FIELD_TIME), event_number(process, FIELD_DURATION_US));
+    event_set_number(process, FIELD_TIME, started_us);
+    event_set_number(process, FIELD_DURATION_US, ended_us > started_us ? ended_us - started_us : 0);
     return row;
 }
 

@@ -7,7 +7,8 @@ CREATE TABLE process (
 
     -- As the daemon last gave it.
     digest INTEGER NOT NULL, -- of all that is worth sending again for
-    state INTEGER NOT NULL, started_us INTEGER NOT NULL, evicted INTEGER NOT NULL,
+    state INTEGER NOT NULL, evicted INTEGER NOT NULL,
+    started_us INTEGER NOT NULL, -- as it first gave it
     run INTEGER NOT NULL,    -- a digest
     launches INTEGER NOT NULL,
     listed INTEGER NOT NULL, -- 0 if it is known only from its events

@@ -111,6 +111,7 @@ struct reader {
     struct consumer consumer;
     struct forwarder *forwarder;
     bool more, saw_eviction, mark_differs;
+    int64_t stranger_id; /* the last event whose process had begun after the census */
 };
 
 static void take_notice(struct sink *sink, const char *message)
@@ -212,8 +213,13 @@ static bool take_event(struct sink *sink, const struct row *row)
 {
     struct reader *reader = (struct reader *)sink;
     struct forwarder *forwarder = reader->forwarder;
-    if (event_number(row->event, FIELD_ID) > forwarder->horizon.last_id)
+    int64_t id = event_number(row->event, FIELD_ID);
+    if (id > forwarder->horizon.last_id)
         return false;
+    if (id != reader->stranger_id && !shipment_knows(&forwarder->shipment, row->event)) {
+        reader->stranger_id = id;
+        return false;
+    }
     shipment_add_event(&forwarder->shipment, row->event);
     forwarder->events++;
     reader->more = shipment_is_full(&forwarder->shipment);
@@ -227,10 +233,13 @@ static int send_events(struct forwarder *forwarder, struct error *error)
     struct reader reader = {.forwarder = forwarder};
     int r = 0;
     while (r == 0 && shipment->cursor < horizon->last_id) {
+        int64_t stranger_id = reader.stranger_id;
         reader.more = false;
         r = read_after(&reader, take_event, shipment->cursor, INT64_MAX, error);
         if (r == 0 && reader.more)
             r = flush(forwarder, error);
+        else if (r == 0 && reader.stranger_id != stranger_id)
+            r = census_take(&forwarder->checkpoint, &forwarder->remote, CENSUS_LATE, error);
         else if (r == 0)
             shipment->cursor = horizon->last_id;
     }

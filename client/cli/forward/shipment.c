@@ -72,7 +72,7 @@ static void add_row(struct shipment *shipment, struct known_process *known, bool
     known->sent_missing = missing;
 }
 
-/* It began after the census, which will describe it better. */
+/* Retention took it just as its event was read. */
 static void describe_stranger(struct checkpoint *checkpoint, const struct event_view *event)
 {
     struct event_view process = *event;
@@ -81,6 +81,13 @@ static void describe_stranger(struct checkpoint *checkpoint, const struct event_
     event_set_number(&process, FIELD_DURATION_US, 0);
     event_set_number(&process, FIELD_DROPPED, 0);
     checkpoint_describe(checkpoint, &process, false, false);
+}
+
+bool shipment_knows(struct shipment *shipment, const struct event_view *event)
+{
+    struct process_key key = process_key_of(event);
+    return find(shipment, key) ||
+           checkpoint_find(shipment->checkpoint, key, &(struct known_process){0});
 }
 
 static struct known_process *process_of(struct shipment *shipment, const struct event_view *event)

@@ -28,6 +28,9 @@ void shipment_deinit(struct shipment *shipment);
 
 bool shipment_is_full(const struct shipment *shipment);
 
+/* Whether a census has found the event's process. */
+bool shipment_knows(struct shipment *shipment, const struct event_view *event);
+
 /* With its process, if the far end does not have that as running. */
 void shipment_add_event(struct shipment *shipment, const struct event_view *event);
 
