@@ -24,7 +24,7 @@ from random import Random
 
 sys.path[:0] = [str(Path(__file__).parent.parent / folder) for folder in (".", "fleet")]
 
-from clickhouse import Server
+from clickhouse import Server  # noqa: E402
 
 HOSTS, COMPILATIONS, RUNS = 1000, 500, 10
 EVENTS = HOSTS * COMPILATIONS * 2

@@ -1,13 +1,15 @@
 """`--fleet` gives the answers that a daemon gives of the same events, on both ClickHouses."""
 
 import random
+import socket
 import time
 
 import pytest
-from clickhouse import CLUSTER, CurrentServer, cluster
+from clickhouse import CLUSTER, CurrentServer, Server, cluster
 from e2e.transfers import HOSTILE, record_everything
 from fleets import ALL_KINDS, forward, rows
 
+import examples
 import wire
 from stories import Run
 from wire import field
@@ -195,3 +197,16 @@ def test_more_processes_than_one_question_holds_are_all_described(daemon, clickh
     )
     ranks = [event.get("rank") for event in rows(daemon, "query", "--fleet", url)]
     assert ranks == [*range(9999), None]
+
+
+def test_the_examples_of_the_page_run(machine, launch, daemon):
+    (server,) = launch(Server(machine.directory / "ch").configure())
+    Run(daemon, "shown").process(wire.compilation("f"))
+    shell, select, drop = examples.blocks("docs/fleet.md")
+    script = shell.script.replace("http://clickhouse:8123", server.url)
+    printed = daemon.run("bash", "-ec", script).stdout
+    assert printed.count("shown") == 2
+    assert printed.endswith(f" {socket.gethostname()}\n")
+    assert server.rows(select.text) == [[socket.gethostname(), 0.001]]
+    server.sql(drop.text.replace("202601", time.strftime("%Y%m", time.gmtime())))
+    assert server.rows(select.text) == []
