@@ -12,7 +12,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parent.parent / "e2e"))
@@ -24,7 +23,7 @@ ROUNDS = 3
 
 def fill(xlact, store, hosts):
     command = [xlact, "import", "-", "--db", store]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as importer:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as importer:
         for i in range(hosts):
             rank = Rank(i, skew=i % 30 / 10)
             for function in range(100):
@@ -35,17 +34,17 @@ def fill(xlact, store, hosts):
 
 
 def report(xlact, store):
-    began = time.perf_counter()
     process = subprocess.Popen([xlact, "report", "--db", store], stdout=subprocess.PIPE)
     text = process.stdout.read().decode()
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0 and "rank 1 on n1 is a straggler" in text
-    return time.perf_counter() - began, usage.ru_maxrss * 1024, text.count("\n")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, text.count("\n")
 
 
 def main():
     xlact = Path(sys.argv[1]).resolve() / "bin/xlact"
-    print("| Hosts | Compilations | `report` | Its memory | Its lines |\n|--:|--:|--:|--:|--:|")
+    print("| Hosts | Compilations | CPU time of `report` | Its memory | Its lines |")
+    print("|--:|--:|--:|--:|--:|")
     for hosts in (1000, 10000):
         with tempfile.TemporaryDirectory() as directory:
             fill(xlact, f"{directory}/db", hosts)

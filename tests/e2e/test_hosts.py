@@ -24,6 +24,8 @@ def stragglers(person, ranks):
 def test_a_straggler_is_named_with_what_it_compiled_and_why(person):
     ranks = alike(8, per_host=2)
     ranks[5].recompiled("step", 12)
+    for rank in ranks:
+        rank.events[1]["site"] = "warm_up.py:2"
     store = Store(person, ranks)
     study = store.study()
     assert study["health"] == "problem"

@@ -54,8 +54,10 @@ static json_t *describe(const json_t *study, const struct saving *saving, int64_
 
 void shared_cache_add(json_t *study, const struct crew *crew)
 {
+    if (crew->hosts < 2 || crew->count < 2)
+        return;
     struct saving saving = {0};
-    for (size_t i = 0; crew->hosts > 1 && i < crew->count; i++)
+    for (size_t i = 0; i < crew->count; i++)
         add_worker(&saving, crew->workers[i], crew);
     int64_t each_us = saving.all.compile_time_us / (int64_t)crew->count;
     if (each_us < LEAST_US)

@@ -43,11 +43,9 @@ static struct worker *worker_of(struct workers *workers, const struct event_view
 static const json_t *function_of(struct workers *workers, const struct event_view *event)
 {
     workers->functions = workers->functions ?: json_object();
-    json_t *function = table_row(workers->functions, "name", event_text(event, FIELD_NAME),
-                                 "definition", event_text(event, FIELD_DEFINITION), NULL);
-    if (!json_object_get(function, "site"))
-        table_copy(function, event, FIELD_BIT(FIELD_SITE));
-    return function;
+    return table_row(workers->functions, "name", event_text(event, FIELD_NAME), "definition",
+                     event_text(event, FIELD_DEFINITION), "site", event_text(event, FIELD_SITE),
+                     NULL);
 }
 
 static struct program *program_of(struct workers *workers, const struct event_view *event)

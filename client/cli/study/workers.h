@@ -8,7 +8,7 @@
 
 /* The nth time that a worker compiled one function for one signature. */
 struct program {
-    const json_t *function; /* its name and place */
+    const json_t *function; /* its name, definition and first site */
     char *cause;            /* the first that was given for compiling it again, or NULL */
     struct program *repeat; /* the next time */
     int64_t workers, hits;  /* that compiled it; that of those found it in a persistent cache */
@@ -47,7 +47,7 @@ struct crew {
     int64_t hosts;
 };
 
-void workers_add(struct workers *workers, const struct event_view *compilation, bool again);
+void workers_add(struct workers *workers, const struct event_view *event, bool again);
 
 /* Empties it into the study, which has its `run`, if there are several. */
 void workers_finish(struct workers *workers, json_t *study);
