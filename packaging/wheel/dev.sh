@@ -75,7 +75,7 @@ test_wheel_quickly() {
 
 dev_test_wheel() {
     dev_wheel
-    need_packages debootstrap git python3-venv
+    need_packages debootstrap git openssl python3-venv
     need_python "${PYTHON_TOOLS[@]}" uv
     (($#)) || set -- tests/packaging
     run_pytest "$@"

@@ -76,6 +76,8 @@ def test_a_job_is_recorded_and_installing_changes_no_other_program(user):
     for name in ("xlact", "xlactd"):
         assert (user.environment / "bin" / name).read_bytes().startswith(b"\x7fELF")
         assert user.run(name, "--help").stdout.lower().startswith(f"usage: {name} ")
+        assert (user.environment / "share/bash-completion/completions" / name).exists()
+    assert (user.environment / "share/man/man1/xlact.1").exists()
     user.xlact("doctor")
     assert_top_draws(user, "xlact")
 
