@@ -219,16 +219,20 @@ def test_a_store_is_read_whole_while_its_log_keeps_starting_over(machine, person
     assert backward == list(range(8000, 0, -1))
 
 
-def test_what_changes_under_a_reader_is_never_mixed_with_what_it_had_read(machine, person):
+@pytest.mark.parametrize("checkpoint", ["PASSIVE", "TRUNCATE"])
+def test_what_changes_under_a_reader_is_never_mixed_with_what_it_had_read(
+    machine, person, checkpoint
+):
     node = Node(machine, "a", 73).record("name=old", "distinct=8000")
-    reader = person.start("xlact", "query", "-o", "json")
-    first = reader.event()
     with contextlib.closing(sqlite3.connect(node.store, isolation_level=None)) as db:
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        db.execute("UPDATE process SET flags = 'so that the log has begun'")
+        reader = person.start("xlact", "query", "-o", "json")
+        first = reader.event()
         db.execute("UPDATE subject SET name = 'new'")
         db.execute("UPDATE process SET program = 'new'")
-        db.execute("VACUUM")
-        db.execute("PRAGMA wal_checkpoint")
-    events = [first, *json_lines(reader.finish())]
+        db.execute(f"PRAGMA wal_checkpoint({checkpoint})")
+        events = [first, *json_lines(reader.finish())]
     assert numbers(events) == list(range(1, 8001))
     assert {(e["name"][:3], e["program"]) for e in events} == {("old", "job"), ("new", "new")}
 
