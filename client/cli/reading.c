@@ -130,6 +130,7 @@ int reading_settle(struct reading *reading, struct error *error)
 {
     if (reading->db_path || reading->fleet)
         return 0;
+    reading->is_settled = true;
     return delivery_make(&reading->remote, error) ?: remote_sync(&reading->remote, error);
 }
 
@@ -145,8 +146,12 @@ static int ask_daemon(struct reading *reading, const Wire__Query *query, struct 
     reading->all_hosts = reading->braid;
     if (r < 0)
         return r;
-    return reading->braid ? braid_ask(reading->braid, remote, query, consumer, error)
-                          : source_ask_daemon(remote, query, consumer, error);
+    if (!reading->braid)
+        return source_ask_daemon(remote, query, consumer, error);
+    r = braid_ask(reading->braid, remote, query, consumer, error);
+    if (r == 0 && reading->is_settled && braid_has_left_out(reading->braid))
+        return fail(error, -EIO, "the answer may lack events; mend that store, or move it away");
+    return r;
 }
 
 int reading_ask(struct reading *reading, const Wire__Query *query, struct consumer *consumer,

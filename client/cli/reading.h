@@ -33,6 +33,7 @@ struct reading {
     bool wants_time_order; /* from a fleet, which has no order of storing */
     bool all_hosts;        /* that share the home; whoever needs a cursor clears it before asking */
     struct braid *braid;   /* if there are any */
+    bool is_settled;       /* then an answer is whole, or it fails */
     Wire__Cursor after;
     int64_t lines; /* INT64_MAX for all */
     bool all, reverse, no_pager;

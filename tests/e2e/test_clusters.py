@@ -6,11 +6,13 @@ import select
 import shutil
 import signal
 import sqlite3
+import sys
 import time
 from pathlib import Path
 
 import pytest
 
+import examples
 from harness import TIMEOUT_S, Client, eventually, json_lines, numbers
 
 pytestmark = pytest.mark.root
@@ -36,6 +38,33 @@ int fcntl(int fd, int command, ...)
         lock->l_type = F_UNLCK;
     return command == F_OFD_GETLK ? 0 : syscall(SYS_fcntl, fd, command, lock);
 }
+"""
+
+SLURM_CONF = """
+ClusterName=lab
+SlurmctldHost=login(127.0.0.1)
+AuthType=auth/none
+CredType=cred/none
+ProctrackType=proctrack/linuxproc
+SchedulerParameters=batch_sched_delay=0
+StateSaveLocation={0}
+SlurmdSpoolDir={0}/%n
+SlurmctldPidFile={0}/controller.pid
+SlurmdPidFile={0}/%n.pid
+NodeName=n1 NodeAddr=127.0.0.1 Port=17001
+NodeName=n2 NodeAddr=127.0.0.1 Port=17002
+PartitionName=all Nodes=n1,n2 Default=YES
+"""
+
+# Slurm resolves no address on a host that has only 127.0.0.1.
+START_SLURM = """
+ip link set lo up && ip address add 127.0.0.2/8 dev lo && hostname login
+slurmctld -D 2>controller.log &
+for node in n1 n2; do
+    unshare --uts --mount sh -ec 'hostname $0; mount -t tmpfs none "$XDG_RUNTIME_DIR"
+        exec slurmd -D -N $0' $node 2>$node.log &
+done
+until [ "$(sinfo -h -t idle -o %D)" = 2 ]; do sleep 0.1; done
 """
 
 
@@ -299,6 +328,7 @@ def test_a_damaged_store_is_named_and_the_others_are_read(machine, person):
     done = person.xlact("runs", "-o", "json")
     assert json_lines(done.stdout)[0]["compilations"] == 2
     assert done.stderr.count("\n") == 1 and "bad-0123abcd.db" in done.stderr
+    assert "may lack" in person.xlact("check", "--max-compilations", "9", status=1).stderr
 
 
 def clone(node, name):
@@ -337,3 +367,17 @@ def test_what_other_hosts_left_is_kept_within_the_limits(machine, person, settin
     person.run("xlactd", "--personal", "--config", person.home / "x.conf", "--idle-exit", "1001ms")
     assert "".join(node.name for node in nodes if node.files) == kept
     assert (person.state / "backup.db").exists()
+
+
+@pytest.mark.unsanitized
+def test_the_pages_commands_work_under_slurm(machine, person):
+    (person.home / "slurm.conf").write_text(SLURM_CONF.format(person.home))
+    (machine.directory / "train.py").write_text("import os; os.execlp('job', 'job', 'emit=5')")
+    script = START_SLURM + examples.block("docs/clusters.md", "sbatch").script
+    env = {
+        "SLURM_CONF": person.home / "slurm.conf",
+        "PATH": f"{Path(sys.executable).parent}:{person.env['PATH']}:/usr/sbin",
+    }
+    output = person.run(*NAMESPACES, "--net", "sh", "-ec", script, env=env).stdout
+    assert "10 compilations" in output and "on 2 hosts" in output
+    assert person.counts("host", "--run", "1") == {"n1": 5, "n2": 5}

@@ -2,10 +2,13 @@
 
 import os
 import socket
+import sys
 import types
+from pathlib import Path
 
 import pytest
 
+import examples
 import wire
 from harness import Client, Daemon, eventually, json_lines, numbers
 
@@ -142,3 +145,17 @@ def test_a_personal_daemon_records_for_a_rootless_container(machine):
     box = Container(person, 1001)
     assert "on the host" in box.xlact("run", "job", "emit=2").stderr
     assert numbers(person.events()) == [1, 2]
+
+
+@pytest.mark.root
+@pytest.mark.unsanitized
+def test_the_pages_commands_work_with_bubblewrap(host):
+    (host.machine.directory / "train.py").write_text("import os; os.execlp('job', 'job', 'emit=5')")
+    like_the_service = f"""
+        mount -t tmpfs none /run && mkdir -p /run/xlact/record
+        mount --bind record /run/xlact/record && ln -s {host.socket} /run/xlact/xlact.sock
+    """
+    script = like_the_service + examples.block("docs/containers.md", "bwrap").script
+    env = {"XLACT_SOCKET": None, "PATH": f"{Path(sys.executable).parent}:{host.env['PATH']}"}
+    done = host.run("unshare", "--mount", "sh", "-ec", script, env=env)
+    assert "on the host" in done.stderr and "5 compilations" in done.stdout

@@ -119,6 +119,14 @@ static int advance(struct member *member, struct error *error)
     return 0;
 }
 
+bool braid_has_left_out(const struct braid *braid)
+{
+    for (const struct member *each = braid->members; each; each = each->next)
+        if (each->is_broken)
+            return true;
+    return false;
+}
+
 static int ask_daemon(struct remote *remote, const Wire__Query *query, struct consumer *consumer,
                       struct error *error)
 {

@@ -13,6 +13,9 @@ struct braid;
 int braid_find(struct braid **made, struct error *error);
 void braid_free(struct braid *braid);
 
+/* Whether an answer has lacked a store that could not be read, with a word on stderr. */
+bool braid_has_left_out(const struct braid *braid);
+
 /* It gives no cursor and takes none. It follows other hosts only for a run that they have. */
 int braid_ask(struct braid *braid, struct remote *remote, const Wire__Query *query,
               struct consumer *consumer, struct error *error);
