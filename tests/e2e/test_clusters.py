@@ -381,3 +381,14 @@ def test_the_pages_commands_work_under_slurm(machine, person):
     output = person.run(*NAMESPACES, "--net", "sh", "-ec", script, env=env).stdout
     assert "10 compilations" in output and "on 2 hosts" in output
     assert person.counts("host", "--run", "1") == {"n1": 5, "n2": 5}
+
+
+def test_a_login_node_that_has_the_service_reads_the_home_too(machine, person):
+    system = machine.daemon()
+    system.job("emit=1")
+    Node(machine, "a", 80).record("emit=2")
+    script = f"""mount -t tmpfs none /run; mkdir /run/xlact
+        ln -s {system.socket} /run/xlact/xlact.sock
+        xlact query -o json; xlact query -o json --run last"""
+    found = json_lines(person.run("unshare", "--mount", "sh", "-ec", script).stdout)
+    assert numbers(found) == [1, 1, 2, 1, 2] and len(list(person.state.glob("*.db"))) == 1
