@@ -1,6 +1,6 @@
 #!/bin/bash
-# Usage, as root: journald.sh N
-# Records N workload events with a private journald and prints one line of JSON.
+# Usage, as root: journald.sh store|follow N
+# Records N workload events with a private journald.
 # shellcheck source=/dev/null
 . "$(dirname "$(realpath "$0")")/common.sh"
 
@@ -38,32 +38,40 @@ Audit=no
 CONF
     SYSTEMD_LOG_TARGET=console SYSTEMD_LOG_LEVEL=warning \
         setpriv --bounding-set="$caps" --inh-caps="$caps" /lib/systemd/systemd-journald >&2 &
+    daemon=$!
     await "journald to start" has_entry _TRANSPORT=driver
 }
 
-measure() {
-    local n=$1 first emit_ns name count stored bytes t0 t1 t2
+count_by_name() { read_journal -o cat | count_names; }
+
+store() {
+    local name count
     start_journald
 
     # One socket keeps order, so all events are readable once the last one is.
-    ./emit "$n" >emitted
-    read -r first emit_ns name count <emitted
+    emit "$1" >emitted
+    read -r _ _ name count <emitted
     await "the last event" has_entry MESSAGE="$name" COMPILE_COUNT="$count"
-    stored=$EPOCHREALTIME
+    figure_emitting "$1"
     journalctl --sync
 
-    t0=$EPOCHREALTIME
-    read_journal -o cat | count_names >counts
-    t1=$EPOCHREALTIME
-    read_journal -n 100 -o json _TRANSPORT=journal >last
-    t2=$EPOCHREALTIME
-    verify "$n"
+    timed count_by_name_s counts count_by_name
+    timed last_100_s last read_journal -n 100 -o json _TRANSPORT=journal
+    timed substring_s found read_journal -g "$SUBSTRING" -o cat
+    verify "$1"
+    figure_memory peak_bytes VmHWM "$daemon"
+    sleep 1.5
+    figure_memory resting_bytes VmRSS "$daemon"
 
     # Live files grow in 8 MiB steps; archiving gives the unused space back.
     journalctl --rotate
     journalctl --sync
-    bytes=$(du -cB1 journal/*/system@*.journal | tail -n 1 | cut -f1)
-    report "$n" "$emit_ns" "$bytes" "$first" "$stored" "$t0" "$t1" "$t1" "$t2"
+    figure bytes_per_event "$(du -cB1 journal/*/system@*.journal | tail -n 1 | cut -f1) / $1"
+}
+
+follow() {
+    start_journald
+    figure_delays "$1" read_journal -f -o cat _TRANSPORT=journal
 }
 
 main "$@"

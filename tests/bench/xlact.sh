@@ -1,6 +1,6 @@
 #!/bin/bash
-# Usage, as root, with an installed tree in PATH and PKG_CONFIG_PATH: xlact.sh N
-# Records N workload events with a private xlactd and prints one line of JSON.
+# Usage, as root, with an installed tree in PATH and PKG_CONFIG_PATH: xlact.sh store|follow N
+# Records N workload events with a private xlactd.
 # shellcheck source=/dev/null
 . "$(dirname "$(realpath "$0")")/common.sh"
 
@@ -10,29 +10,37 @@ build() {
     "${CC:-cc}" -O2 -Wall -Wextra -o emit "$1/xlact_emit.c" "${flags[@]}"
 }
 
-measure() {
-    local n=$1 first emit_ns stored t0 t1 t2
+start() {
     export XLACT_SOCKET=$PWD/socket
     mkdir store
     xlactd --socket "$XLACT_SOCKET" --db store/xlact.db 2>log &
+    daemon=$!
     await "xlactd to start" xlact sync 2>/dev/null
+}
 
-    ./emit "$n" >emitted
-    stored=$EPOCHREALTIME
-    read -r first emit_ns <emitted
+store() {
+    start
+    emit "$1" >emitted
+    figure_emitting "$1"
 
-    t0=$EPOCHREALTIME
-    xlact query --count-by name -o csv >totals
-    t1=$EPOCHREALTIME
-    xlact query -n 100 -o json >last
-    t2=$EPOCHREALTIME
+    timed count_by_name_s totals xlact query --count-by name -o csv
+    timed last_100_s last xlact query -n 100 -o json
+    timed substring_s found xlact query -g "$SUBSTRING"
     awk -F, '/^cluster_/ { print $2, $1 }' totals >counts
-    verify "$n"
+    verify "$1"
+    figure_memory peak_bytes VmHWM "$daemon"
+    sleep 1.5
+    figure_memory resting_bytes VmRSS "$daemon"
 
     # A clean stop empties the write-ahead log, whose size does not depend on N.
-    kill $!
-    wait $!
-    report "$n" "$emit_ns" "$(du -sB1 store | cut -f1)" "$first" "$stored" "$t0" "$t1" "$t1" "$t2"
+    kill "$daemon"
+    wait "$daemon"
+    figure bytes_per_event "$(du -sB1 store | cut -f1) / $1"
+}
+
+follow() {
+    start
+    figure_delays "$1" xlact tail -n 0
 }
 
 main "$@"
