@@ -166,13 +166,14 @@ int reading_ask(struct reading *reading, const Wire__Query *query, struct consum
     return ask_daemon(reading, query, consumer, error);
 }
 
-int reading_narrow_to_newest(struct reading *reading, struct selection *selection, size_t count,
-                             size_t *total, struct error *error)
+int reading_narrow(struct reading *reading, struct selection *selection, enum run_order order,
+                   size_t count, size_t *total, struct error *error)
 {
-    *total = 0;
+    if (total)
+        *total = 0;
     bool fits = selection->query.n_conditions + KIND_COUNT + count <= FILTER_MAX_CONDITIONS;
     return reading->fleet && fits
-               ? fleet_narrow_to_newest(reading->fleet, selection, count, total, error)
+               ? fleet_narrow(reading->fleet, selection, order, count, total, error)
                : 0;
 }
 
@@ -210,7 +211,8 @@ int reading_fold(struct reading *reading, const struct selection *selection, uns
     for (enum event_kind kind = 0; r == 0 && kind < KIND_COUNT; kind++)
         if (kinds & 1u << kind)
             r = selection_add_kind(&narrowed, WIRE__CONDITION__TEST__EQUAL, kind, error);
-    struct fold fold = {{{fold_row, source_say_notice}}, take, context};
+    struct fold fold = {
+        {{fold_row, source_say_notice}, .unread = selection->unread}, take, context};
     return r ?: reading_ask(reading, &narrowed.query, &fold.consumer, error);
 }
 

@@ -67,11 +67,12 @@ int reading_ask(struct reading *reading, const Wire__Query *query, struct consum
                 struct error *error);
 
 /*
- * Spares a fleet's reader all but about the `count` newest runs. Then `*total` is how many there
- * were. Any other source is read whole, and `*total` is 0.
+ * Spares a fleet's reader all but about `count` of the selection's runs, until the next call. If
+ * there is a `total`, it is set to how many there were. Any other source is read whole, and gives
+ * 0.
  */
-int reading_narrow_to_newest(struct reading *reading, struct selection *selection, size_t count,
-                             size_t *total, struct error *error);
+int reading_narrow(struct reading *reading, struct selection *selection, enum run_order order,
+                   size_t count, size_t *total, struct error *error);
 
 typedef void event_taker(void *context, const struct event_view *event);
 

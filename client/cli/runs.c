@@ -147,15 +147,21 @@ int command_runs(int argc, char **argv)
 {
     static struct reading reading;
     reading_parse(&reading, &usage, argc, argv, reading_take);
+    reading.selection.unread = ALL_FIELDS & ~RUN_FACTS_FIELDS;
 
     struct run_facts facts = {0};
     struct error error;
-    int r = ordering_fold_processes(&reading, &reading.selection, run_facts_add_process, &facts,
-                                    &error);
+    size_t total, wanted = reading_lines(
+                      &reading, reading.output.format == FORMAT_SHORT ? USUAL_LINES : INT64_MAX);
+    int r = reading_narrow(&reading, &reading.selection,
+                           reading.reverse ? RUNS_OLDEST : RUNS_NEWEST, wanted, &total, &error)
+                ?: ordering_fold_processes(&reading, &reading.selection, run_facts_add_process,
+                                           &facts, &error);
     AUTO(json_decref) json_t *rows = run_facts_list(&facts);
     if (r == 0 && selection_is_narrower_than_processes(&reading.selection))
         r = keep_matching(&reading, &facts, rows, &error);
     size_t more = table_trim(&reading, rows, USUAL_LINES);
+    more = MAX(total, more + json_array_size(rows)) - json_array_size(rows);
     r = r ?: count_compilations(&reading, &facts, rows, &error);
     run_facts_finish(&facts, &reading.selection.query);
 

@@ -20,7 +20,7 @@ void selection_init(struct selection *selection)
 {
     selection->query = (Wire__Query)WIRE__QUERY__INIT;
     selection->query.conditions = selection->pointers;
-    selection->tested = selection->wanted = 0;
+    selection->tested = selection->wanted = selection->unread = 0;
 }
 
 void selection_copy(struct selection *copy, const struct selection *selection)

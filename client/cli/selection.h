@@ -16,11 +16,18 @@ enum {
 extern const struct flag selection_flags[];
 
 /* It points into itself and into argv, and stays where it is. */
+enum run_order {
+    RUNS_NEWEST,
+    RUNS_OLDEST,
+    RUNS_LAST_JOINED, /* by the start of their newest process */
+};
+
 struct selection {
     Wire__Query query;
     field_set tested; /* the fields that have a condition */
     field_set wanted; /* the fields that a condition asks to have a value */
     Wire__Condition conditions[FILTER_MAX_CONDITIONS], *pointers[FILTER_MAX_CONDITIONS];
+    field_set unread; /* of its events: a source may leave these out */
 };
 
 void selection_init(struct selection *selection);

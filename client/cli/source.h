@@ -11,6 +11,8 @@ struct consumer {
     /* Optional: all that has come so far has been passed on, and more is being waited for. */
     void (*pause)(struct consumer *consumer);
 
+    field_set unread; /* a source may leave these out */
+
     bool has_cursor;
     Wire__Cursor cursor; /* after the last row that was passed on */
 };

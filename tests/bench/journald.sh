@@ -71,7 +71,7 @@ store() {
 
 follow() {
     start_journald
-    figure_delays "$1" read_journal -f -o cat _TRANSPORT=journal
+    figure_delays "$1" read_journal -f --no-tail -o cat _TRANSPORT=journal
 }
 
 main "$@"

@@ -28,6 +28,9 @@ def target(request, machine, launch):
 
 def tell_history(daemon):
     record_everything(daemon)
+    for number in range(6):
+        run = Run(daemon, f"early{number}", version=f"0.{number}")
+        run.process(run.compiled("Évaluer", 1, 3 + number, key={"code": "c"} if number < 2 else {}))
     for number, (name, version) in enumerate([("old", "1.0"), ("", "1.1"), ("new", "1.1")]):
         run = Run(daemon, f"r{number}", name=name, version=version, flags="XLA_FLAGS=--a")
         run.launcher(status=number % 2)
@@ -115,7 +118,10 @@ def test_every_answer_is_that_of_the_daemon(daemon, target):
         ["report", "--run", "last"],
         ["why", "attend", "--run", "new"],
         ["why", "Évaluer"],
+        ["why", "--run", "old"],
         ["diff", "old", "new"],
+        ["diff", "--run", "old"],
+        ["diff", "--since", "-20d", "--run", "new"],
         ["diff", "--run", "new", "-o", "json"],
         ["check", "--run", "old", "--max-compilations", 100],
         ["check", "--run", "new", "--max-compilations", 3],

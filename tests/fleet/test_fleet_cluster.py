@@ -32,6 +32,7 @@ def stored(servers, table="events_local"):
     return [server.rows(f"SELECT count() FROM xlact.{table}")[0][0] for server in servers]
 
 
+@pytest.mark.unsanitized
 def test_every_event_is_read_once_though_forwarders_and_shards_are_killed(machine, launch):
     shards = launch(*cluster(machine.directory, shards=2))
     hosts = [host(machine, name) for name in HOSTS]

@@ -15,7 +15,7 @@
 struct fleet {
     struct clickhouse server;
     struct directory directory;
-    struct pile newest_ids;
+    struct pile run_ids;
 };
 
 DEFINE_AUTO(struct fleet *, fleet_free)
@@ -38,7 +38,7 @@ void fleet_free(struct fleet *fleet)
         return;
     clickhouse_deinit(&fleet->server);
     directory_deinit(&fleet->directory);
-    pile_deinit(&fleet->newest_ids);
+    pile_deinit(&fleet->run_ids);
     free(fleet);
 }
 
@@ -143,11 +143,11 @@ static int bound_last(struct question *question, struct error *error)
     return r;
 }
 
-static void ask_for_events(struct question *question, bool by_time)
+static void ask_for_events(struct question *question, bool by_time, field_set unread)
 {
     const Wire__Query *query = question->query;
     struct pile *sql = &question->sql;
-    question->answer = (struct answer){COLUMNS_OF_EVENTS, .take = take_event};
+    question->answer = (struct answer){COLUMNS_OF_EVENTS & ~unread, .take = take_event};
     answer_select(&question->answer, sql);
     if (query->last) {
         pile_format(sql, " FROM (SELECT ");
@@ -185,20 +185,21 @@ int fleet_ask(struct fleet *fleet, const Wire__Query *query, bool by_time,
     else if (*query->count_by)
         ask_for_totals(&question, group);
     else
-        ask_for_events(&question, by_time);
+        ask_for_events(&question, by_time, consumer->unread);
     return explain(answer_read(&question.answer, &fleet->server, &question.sql, error), error);
 }
 
-int fleet_narrow_to_newest(struct fleet *fleet, struct selection *selection, size_t count,
-                           size_t *total, struct error *error)
+int fleet_narrow(struct fleet *fleet, struct selection *selection, enum run_order order,
+                 size_t count, size_t *total, struct error *error)
 {
-    struct pile *ids = &fleet->newest_ids;
+    struct pile *ids = &fleet->run_ids;
     ids->size = 0;
+    bool by_events = selection_is_narrower_than_processes(selection);
     AUTO_QUESTION struct question question;
     int r = question_init(&question, fleet, &selection->query, error)
-                ?: runs_list_newest(&fleet->server, &question.where,
-                                    selection_is_narrower_than_processes(selection), count, ids,
-                                    total, error);
+                ?: runs_list(&fleet->server, &question.where, by_events, order, count, ids, error);
+    if (r == 0 && total)
+        r = runs_count(&fleet->server, &question.where, by_events, total, error);
     for (size_t at = 0; r == 0 && at < ids->size; at += strlen(ids->bytes + at) + 1)
         r = selection_add(selection, FIELD_RUN, WIRE__CONDITION__TEST__EQUAL, ids->bytes + at,
                           error);

@@ -23,9 +23,6 @@ void fleet_free(struct fleet *fleet);
 int fleet_ask(struct fleet *fleet, const Wire__Query *query, bool by_time,
               struct consumer *consumer, struct error *error);
 
-/*
- * Adds conditions that let through the `count` newest of the selection's runs, and few others. They
- * borrow from the fleet until the next call. `*total` is how many runs there are.
- */
-int fleet_narrow_to_newest(struct fleet *fleet, struct selection *selection, size_t count,
-                           size_t *total, struct error *error);
+/* reading_narrow(). The conditions that it adds borrow from the fleet. */
+int fleet_narrow(struct fleet *fleet, struct selection *selection, enum run_order order,
+                 size_t count, size_t *total, struct error *error);

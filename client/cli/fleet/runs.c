@@ -84,30 +84,41 @@ static int take_id(struct answer *answer, struct event_view *row, const int64_t 
     return 1;
 }
 
-int runs_list_newest(struct clickhouse *server, const struct where *where, bool by_events,
-                     size_t count, struct pile *ids, size_t *total, struct error *error)
+static void add_runs(struct pile *sql, const struct where *where, bool by_events)
 {
-    AUTO_PILE struct pile runs = {0};
-    pile_format(&runs, " FROM (SELECT run, min(time_us) AS started_us");
-    where_add_processes(&runs, where);
-    pile_format(&runs, " GROUP BY run, uid, run_name");
+    pile_format(sql, " FROM (SELECT run, min(time_us) AS started_us, max(time_us) AS joined_us");
+    where_add_processes(sql, where);
+    pile_format(sql, " GROUP BY run, uid, run_name");
     if (by_events) {
-        pile_format(&runs, " HAVING max((uid, producer) GLOBAL IN (SELECT uid, producer");
-        where_add_events(&runs, where);
-        pile_format(&runs, "))");
+        pile_format(sql, " HAVING max((uid, producer) GLOBAL IN (SELECT uid, producer");
+        where_add_events(sql, where);
+        pile_format(sql, "))");
     }
-    pile_format(&runs, ")");
+    pile_format(sql, ")");
+}
 
+int runs_list(struct clickhouse *server, const struct where *where, bool by_events,
+              enum run_order order, size_t count, struct pile *ids, struct error *error)
+{
+    static const char *const keys[] = {[RUNS_NEWEST] = "started_us DESC",
+                                       [RUNS_OLDEST] = "started_us",
+                                       [RUNS_LAST_JOINED] = "joined_us DESC"};
     struct listing listing = {{FIELD_BIT(FIELD_RUN), .take = take_id}, ids};
     AUTO_PILE struct pile sql = {0};
     answer_select(&listing.answer, &sql);
-    pile_format(&sql, "%s ORDER BY started_us DESC LIMIT %zu", runs.bytes, count);
-    int r = answer_read(&listing.answer, server, &sql, error);
+    add_runs(&sql, where, by_events);
+    pile_format(&sql, " ORDER BY %s, run LIMIT %zu", keys[order], count);
+    return answer_read(&listing.answer, server, &sql, error);
+}
 
-    int64_t all = 0;
-    sql.size = 0;
-    pile_format(&sql, "SELECT count()%s", runs.bytes);
-    r = r ?: clickhouse_number(server, sql.bytes, &all, error);
-    *total = (size_t)all;
+int runs_count(struct clickhouse *server, const struct where *where, bool by_events, size_t *count,
+               struct error *error)
+{
+    AUTO_PILE struct pile sql = {0};
+    pile_format(&sql, "SELECT count()");
+    add_runs(&sql, where, by_events);
+    int64_t number = 0;
+    int r = clickhouse_number(server, sql.bytes, &number, error);
+    *count = (size_t)number;
     return r;
 }

@@ -3,14 +3,17 @@
 
 #include "client/cli/fleet/clickhouse.h"
 #include "client/cli/fleet/where.h"
+#include "client/cli/selection.h"
 
 /* Sets `where->run` to the one that the query names, by the rules of catalog_find_run(). */
 int runs_find(struct clickhouse *server, const Wire__Query *query, struct where *where,
               struct error *error);
 
-/*
- * Adds to `ids` those of the `count` runs that started last, each with its NUL, and counts all.
- * With `by_events`, a run needs an event that passes.
- */
-int runs_list_newest(struct clickhouse *server, const struct where *where, bool by_events,
-                     size_t count, struct pile *ids, size_t *total, struct error *error);
+/* With `by_events`, these take only the runs that have an event that passes. */
+
+/* Adds the ids of the first `count`, each with its NUL. */
+int runs_list(struct clickhouse *server, const struct where *where, bool by_events,
+              enum run_order order, size_t count, struct pile *ids, struct error *error);
+
+int runs_count(struct clickhouse *server, const struct where *where, bool by_events, size_t *count,
+               struct error *error);

@@ -13,6 +13,7 @@ enum {
         8, /* of a function's compilations in the last run, the newest; and of each signature's */
     SAMPLES_MAX = 100000,
     PROGRAMS_MAX = 32,
+    RUNS_SEARCHED = 4, /* of a fleet's, which may overlap */
 };
 
 /* As JAX's adapter says it. That is as it should be, and no reason for a miss. */
@@ -119,14 +120,18 @@ static int read_last_run(struct reading *reading, const json_t *own_facts, json_
     char uid[UID_TEXT_BYTES];
     int r = run_facts_select_program(&selection, own_facts, uid, error);
     selection.query.until_us = table_number(own_facts, "time");
-    r = r ?: reading_fold_processes(reading, &selection, note_if_newest, &newest, error)
+    struct selection few;
+    selection_copy(&few, &selection);
+    r = r ?: reading_narrow(reading, &few, RUNS_LAST_JOINED, RUNS_SEARCHED, NULL, error)
+          ?: reading_fold_processes(reading, &few, note_if_newest, &newest, error)
           ?: selection_add(&selection, FIELD_CACHE_KEY, WIRE__CONDITION__TEST__NOT_EQUAL, "", error)
           ?: selection_add(&selection, FIELD_ERROR, WIRE__CONDITION__TEST__EQUAL, "", error);
     if (r == 0 && newest.facts)
         r = read_run(reading, &selection, newest.facts, groups, error);
     if (r == 0 && newest.facts && json_object_size(groups) == 0) {
         json_decref(TAKE(newest.facts));
-        r = reading_fold(reading, &selection, 0, note_if_newest, &newest, error);
+        r = reading_narrow(reading, &selection, RUNS_LAST_JOINED, RUNS_SEARCHED, NULL, error)
+                ?: reading_fold(reading, &selection, 0, note_if_newest, &newest, error);
         if (r == 0 && newest.facts)
             r = read_run(reading, &selection, newest.facts, groups, error);
     }

@@ -6,6 +6,10 @@
 #include "client/cli/study/run_facts.h"
 #include "client/cli/study/study.h"
 
+enum {
+    RIVALS_MAX = 4, /* that are read from a fleet: some may have started in the same microsecond */
+};
+
 int rival_study(struct reading *reading, const struct selection *filters, const char *name,
                 json_t **study, struct error *error)
 {
@@ -52,8 +56,11 @@ int rival_study_previous(struct reading *reading, const json_t *later, json_t **
     char uid[UID_TEXT_BYTES];
     int r = run_facts_select_program(&selection, search.later, uid, error);
     selection.query.since_us = reading->selection.query.since_us;
-    selection.query.until_us = reading->selection.query.until_us;
-    r = r ?: ordering_fold_processes(reading, &selection, consider, &search, error);
+    selection.query.until_us = MIN(reading->selection.query.until_us ?: INT64_MAX,
+                                   table_number(search.later, "started_us"));
+    r = r ?: reading_narrow(reading, &selection, search.wants_first ? RUNS_OLDEST : RUNS_LAST_JOINED,
+                            RIVALS_MAX, NULL, error)
+          ?: ordering_fold_processes(reading, &selection, consider, &search, error);
     if (r == 0 && !*table_text(found, "run"))
         return fail(error, -ESRCH,
                     "no earlier run of %.100s is stored; `xlact runs` lists the others",

@@ -31,6 +31,11 @@ int64_t run_facts_origin(struct run_facts *facts, const struct event_view *event
 /* A new array of those rows, the newest first. */
 json_t *run_facts_list(const struct run_facts *facts);
 
+/* All that it reads of an event. */
+#define RUN_FACTS_FIELDS                                                                        \
+    (field_sets.home[HOME_PROCESS] | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_COMPILE_TIME_US) | \
+     FIELD_BIT(FIELD_EAGER))
+
 void run_facts_add_compilation(struct run_facts *facts, const struct event_view *compilation);
 
 /* Completes the rows, within the query's times, and lets go of them. */

@@ -217,6 +217,7 @@ static int make(struct reading *reading, const struct selection *given, struct o
     AUTO(json_decref) json_t *runs = run_facts_list(&student.runs);
     if (strcasecmp(given->query.run, "last") == 0 && json_array_size(runs) > 0)
         run_facts_pin(&selection, json_array_get(runs, 0));
+    selection.unread = UNSTUDIED_FIELDS;
     student.has_peers = student.members > 1 && json_array_size(runs) == 1;
     r = r ?: read_events(&student, reading, &selection, error);
 
