@@ -162,6 +162,17 @@ static int inquire_of_file(const struct inquiry *inquiry, struct error *error)
     return r;
 }
 
+/* A store that cannot be read is for the daemon's own status to explain. */
+static int list_forwarders(struct inquiry *inquiry, struct error *error)
+{
+    int r = lag_list(&inquiry->remote, &inquiry->forwarders, error);
+    if (r != -EREMOTEIO && r != -ESTALE)
+        return r;
+    error_format(error, "cannot say how far behind the forwarders are: %.900s", error->text);
+    say(error->text);
+    return 0;
+}
+
 int command_status(int argc, char **argv)
 {
     AUTO(free) const char **db_paths = table_allocate((size_t)argc * sizeof *db_paths);
@@ -176,7 +187,7 @@ int command_status(int argc, char **argv)
 
     const Wire__Status *status = NULL;
     int r =
-        delivery_make(&inquiry.remote, &error) ?: lag_list(&inquiry.remote, &inquiry.forwarders, &error) ?: remote_status(&inquiry.remote, &status, &error);
+        delivery_make(&inquiry.remote, &error) ?: list_forwarders(&inquiry, &error) ?: remote_status(&inquiry.remote, &status, &error);
     if (r == 0)
         print_status(status, &inquiry);
     bool sick = r == 0 && *status->problem;

@@ -1,6 +1,7 @@
 """`xlact forward --clickhouse`, judged by what a real server then holds."""
 
 import os
+import random
 import shutil
 import time
 
@@ -247,7 +248,45 @@ def test_a_gap_that_is_recorded_twice_counts_once(daemon, far):
     assert far.gaps() == [6]
 
 
-def test_a_new_store_is_forwarded_and_what_the_old_one_kept_is_missing(daemon, far):
+def test_every_event_is_there_or_counted_when_kills_and_retention_strike_at_random(machine, far):
+    daemon, sizes = machine.daemon("--max-size", "2M"), {}
+    far.once(daemon)
+    for turn in range(4):
+        forwarder = daemon.start("xlact", "forward", *far.flags, "--interval", "5ms")
+        new = {f"{turn}-{n}": size for n, size in enumerate((10, 3000, 40000))}
+        jobs = [daemon.start("job", f"emit={n}", env={"XLACT_RUN": run}) for run, n in new.items()]
+        sizes.update(new)
+        time.sleep(random.random() / 4)
+        forwarder.kill()
+        for process in (*jobs, forwarder):
+            process.wait()
+    far.once(daemon)
+
+    status = daemon.status()
+    numbered = "sum(kind = 'loss' ? dropped : 1)"
+    there = dict(far.select(f"run, {numbered}", "events", "FINAL WHERE run != '' GROUP BY run"))
+    ((count,),) = far.select("count()", "events", "FINAL WHERE run != ''")
+    assert status["evicted"] > 0
+    assert count + sum(far.gaps()) >= status["events"] + status["evicted"]
+    assert lag(daemon)["missing"] == sum(far.gaps())
+    for run, (state, missing) in far.processes().items():
+        assert state != "running"
+        if state == "complete":
+            assert there.get(run, 0) + missing >= sizes[run] >= there.get(run, 0), run
+
+
+def test_a_gap_fails_the_check_of_its_run_alone(daemon, far):
+    job = Job(daemon, 1, "hit").compile(2)
+    evict_all(daemon)
+    job.compile(1).end()
+    Job(daemon, 2, "whole").compile(1).end()
+    far.once(daemon)
+    check = ("check", "--fleet", far.url, "--max-compilations", "9", "--run")
+    assert "2 events removed" in daemon.xlact(*check, "hit", status=1).stdout
+    daemon.xlact(*check, "whole")
+
+
+def test_a_new_store_is_forwarded_and_a_process_goes_on_in_it(daemon, far):
     job = Job(daemon, 1, "old").compile(2)
     far.once(daemon)
     job.compile(3)

@@ -167,6 +167,21 @@ def test_a_process_seen_in_an_outage_is_named_when_retention_takes_it(daemon, re
     assert [resource.get("xlact.run") for _, resource in receiver.logs()] == [None, "brief"]
 
 
+def test_what_waited_in_a_store_that_was_replaced_is_a_gap(daemon, receiver):
+    Job(daemon).compile(3).end()
+    receiver.script = [Answer(401)]
+    once(daemon, receiver, status=1)
+    daemon.stop()
+    for path in daemon.machine.directory.glob("d.db*"):
+        path.unlink()
+    once(daemon.launch(), receiver)
+    assert [(log.event_name, resource.get("xlact.run")) for log, resource in receiver.logs()] == [
+        ("xlact.loss", None),
+        ("xlact.gap", "wire"),
+    ]
+    assert lag(daemon)["missing"] == 3
+
+
 def test_no_size_or_time_of_an_event_spoils_a_request(daemon, receiver):
     clusters = b"".join(field(3, field(1, f"{n:0100}")) for n in range(3000))
     wire.record(

@@ -119,18 +119,21 @@ static int ask_by_name(struct census *census, struct error *error)
 /* Returns 1 if that was not enough. */
 static int look(struct census *census, const struct place *place, struct error *error)
 {
+    struct db *db = &census->checkpoint->db;
     Wire__Query recent = WIRE__QUERY__INIT;
     recent.since_us = MIN(place->looked_us, realtime_us());
-    int r = ask(census, ASK_NEWEST, &(Wire__Query)WIRE__QUERY__INIT, error)
-                ?: ask(census, ASK_KNOWN, &recent, error) ?: ask_by_name(census, error);
+    bool any_runs = db_value(db, "SELECT 1 FROM process WHERE open AND state = 0");
+    int r = ask(census, ASK_NEWEST, &(Wire__Query)WIRE__QUERY__INIT, error);
+    if (r == 0 && any_runs)
+        r = ask(census, ASK_KNOWN, &recent, error);
+    r = r ?: ask_by_name(census, error);
 
-    /* A spool can complete one that ended long ago, and bring no event to say so. */
+    /* One that was incomplete can come back, or a spool complete it, with no event to say so. */
     const Wire__Status *status = NULL;
     r = r ?: remote_status(census->remote, &status, error);
     return r
                ?: status->incomplete !=
-                      db_value(&census->checkpoint->db,
-                               "SELECT count(*) FROM process WHERE state = 2 AND NOT gone");
+                      db_value(db, "SELECT count(*) FROM process WHERE state = 2 AND NOT gone");
 }
 
 int census_take(struct checkpoint *checkpoint, struct remote *remote, unsigned mode,

@@ -261,11 +261,11 @@ void checkpoint_explain_gap(struct checkpoint *checkpoint, int64_t size)
     int64_t rest = size - db_value(db, "SELECT total(" HOLE " - explained) FROM process WHERE " HOLE
                                        " > explained");
     db_run(db, "UPDATE process SET explained = " HOLE " WHERE " HOLE " > explained");
+
+    /* Retention may have taken whole processes. Those that were seen before it did are named. */
+    db_run(db, "UPDATE process SET state = 2 WHERE open AND gone");
     if (rest <= 0)
         return;
-
-    /* Retention took whole processes. Those that were seen before it did are named. */
-    db_run(db, "UPDATE process SET state = 2 WHERE open AND gone");
 
     /* Any others had a launcher that was running as the gap began, or that has been left alone. */
     db_run(db,

@@ -19,7 +19,7 @@ static int64_t close_start(struct lineage *lineage, size_t i)
     return seq;
 }
 
-/* The latest of that name, and on that thread if there is one. */
+/* The latest of that name, and on that thread if there is one, as study/pending.h pairs them. */
 static int64_t end(struct lineage *lineage, struct lineage_start compilation)
 {
     size_t found = LINEAGE_OPEN_MAX;
