@@ -19,6 +19,10 @@ void source_say_notice(struct sink *sink, const char *message)
     say(message);
 }
 
+void source_ignore_notice(struct sink *sink, const char *message)
+{
+}
+
 static int rest(struct consumer *consumer, int64_t duration_ns, struct error *error)
 {
     if (consumer->pause)

@@ -50,14 +50,10 @@ static bool take_process(struct sink *sink, const struct row *row)
     return !checkpoint->db.failure && !(same && census->question == ASK_NEWEST);
 }
 
-static void ignore_notice(struct sink *sink, const char *message)
-{
-}
-
 static int ask(struct census *census, enum question question, Wire__Query *query,
                struct error *error)
 {
-    census->consumer = (struct consumer){{take_process, ignore_notice}};
+    census->consumer = (struct consumer){{take_process, source_ignore_notice}};
     census->question = question;
     query->processes = true;
     query->reverse = question == ASK_NEWEST;

@@ -20,10 +20,6 @@ static bool ignore_row(struct sink *sink, const struct row *row)
     return true;
 }
 
-static void ignore_notice(struct sink *sink, const char *message)
-{
-}
-
 static int ask_total(struct remote *remote, struct horizon *horizon, struct error *error)
 {
     const Wire__Status *status = NULL;
@@ -42,8 +38,8 @@ int lag_ask_horizon(struct remote *remote, struct horizon *horizon, struct error
     Wire__Limit none = WIRE__LIMIT__INIT;
     Wire__Query query = WIRE__QUERY__INIT;
     query.last = &none;
-    struct consumer consumer = {{ignore_row, ignore_notice}};
-    struct horizon later;
+    struct consumer consumer = {{ignore_row, source_ignore_notice}};
+    struct horizon later = {0};
     int r = ask_total(remote, horizon, error)
                 ?: source_ask_daemon(remote, &query, &consumer, error)
                        ?: ask_total(remote, &later, error);

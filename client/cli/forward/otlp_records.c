@@ -204,7 +204,8 @@ void otlp_pack_span(struct pile *out, const struct event_view *event, int64_t st
     span.end_time_unix_nano = nanoseconds(end_us);
     span.n_attributes = attributes.count;
     span.attributes = attributes.list;
-    span.has_dropped_attributes_count = span.dropped_attributes_count = attributes.dropped;
+    span.has_dropped_attributes_count = attributes.dropped > 0;
+    span.dropped_attributes_count = attributes.dropped;
     span.status = event_has(event, FIELD_ERROR) ? &status : NULL;
     otlp_pack(out, &span.base);
 }
@@ -258,7 +259,8 @@ void otlp_pack_log(struct pile *out, const struct event_view *event)
     log.body = &body;
     log.n_attributes = attributes.count;
     log.attributes = attributes.list;
-    log.has_dropped_attributes_count = log.dropped_attributes_count = attributes.dropped;
+    log.has_dropped_attributes_count = attributes.dropped > 0;
+    log.dropped_attributes_count = attributes.dropped;
     log.trace_id = BYTES_OF(trace_id);
     log.event_name = event_name;
     otlp_pack(out, &log.base);
