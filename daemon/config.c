@@ -244,13 +244,18 @@ int config_apply(struct config *config, struct bytes text, struct error *error)
     return config_file_parse(config->file.text, text, take_line, config, error);
 }
 
-static int read_file(struct config *config, struct error *error)
+static int read_file(struct config *config, bool named, struct error *error)
 {
     const char *path = config->file.text;
     AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct stat status;
+    struct stat status = {0};
     if (fd >= 0 && fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode))
         return fail(error, -EINVAL, "%s is a pipe, and could not be read again", path);
+
+    /* A home such as /tmp would let anyone set this user's retention. */
+    if (config->personal && !named && status.st_uid != 0 && status.st_uid != geteuid())
+        return fail(error, -EPERM,
+                    "%s is another user's; set XDG_CONFIG_HOME to a directory of yours", path);
     static uint8_t text[CONFIG_MAX_BYTES + 1];
     ssize_t size = fd < 0 ? -1 : read(fd, text, sizeof text);
     if (size < 0)
@@ -293,7 +298,7 @@ int config_load(struct config *config, const struct invocation *invocation, stru
         set(config, SETTING_GROUP, DEFAULT_GROUP, error);
     }
     choose_file(config, invocation);
-    int r = *config->file.text ? read_file(config, error) : 0;
+    int r = *config->file.text ? read_file(config, invocation->file, error) : 0;
     for (enum setting_id id = 0; r == 0 && id < N_SETTINGS; id++)
         if (invocation->values[id])
             r = set(config, id, invocation->values[id], error);

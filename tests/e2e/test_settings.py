@@ -160,6 +160,12 @@ def test_a_personal_daemon_takes_the_users_file(machine, person):
     assert str(path) in person.run("xlactd", "--personal", "--check", status=EX_CONFIG).stderr
 
 
+@pytest.mark.root
+def test_a_personal_daemon_refuses_a_file_that_another_user_put_there(person):
+    os.chown(own_file(person, "max-age = 1s"), 1001, -1)
+    assert "another user's" in person.xlact("sync", status=1).stderr
+
+
 def test_a_run_goes_on_past_a_bad_file_and_loses_nothing(person):
     path = own_file(person, "\nmax-size = 10\n")
     done = person.xlact("run", "-q", "sh", "-c", "job emit=3; echo ran; exit 4", status=4)
