@@ -3,7 +3,7 @@ if(NOT XLACT_SANITIZE MATCHES fuzzer-no-link)
 endif()
 
 add_custom_target(fuzzers)
-foreach(name buffer filters frames import replies settings spool times)
+foreach(name buffer filters fleet frames import replies settings spool times)
     add_executable(fuzz_${name} ${name}.c)
     target_link_libraries(fuzz_${name} PRIVATE cli server)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

@@ -63,6 +63,7 @@ SEEDS = {
         f"[\n{','.join(IMPORTED)}\n]".encode(),
         IMPORTED[0].encode("utf-16"),
     ],
+    "fleet": [bytes(32) + b"\x0bcompilation\x01r" + bytes(200), bytes(32) + b"\x01" * 100],
     "frames": CHUNKS,
     "spool": [*(wire.producer() + chunk for chunk in CHUNKS), *REQUESTS],
     "buffer": [
