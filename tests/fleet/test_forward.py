@@ -8,7 +8,7 @@ import time
 import pytest
 from clickhouse import PASSWORD, Server, free_port
 from forwarding import Job, caught_up, evict_all, forwarding, lag
-from receiver import pass_on, receiving
+from receiver import Answer, pass_on, receiving
 
 import stories
 import wire
@@ -411,6 +411,17 @@ def test_credentials_come_from_a_file_and_appear_nowhere(daemon, far):
     assert far.numbers() == [1]
     assert "s3cret" not in refusal
     assert not any(b"s3cret" in path.read_bytes() for path in state_of(daemon).iterdir())
+
+
+def test_an_event_that_is_too_large_for_a_proxy_holds_up_no_other(daemon, far, gate):
+    huge = wire.compilation("huge", 0, more=wire.field(2, wire.field(4, "x" * 9000)))
+    Job(daemon, 1, "hit").compile(2).send(huge).compile(2).end()
+    Job(daemon, 2, "whole").compile(1).end()
+    gate.watch = lambda request: len(request.body) > 8000 and Answer(413)
+    errors = daemon.xlact("forward", "--clickhouse", gate.address, "--once").stderr
+    assert errors.count("smaller batches") == 1
+    assert (far.numbers(), lag(daemon)["rejected"]) == ([1, 1, 2, 3, 4], 1)
+    assert far.processes() == {"hit": ("complete", 1), "whole": ("complete", 0)}
 
 
 def test_no_time_or_text_of_an_event_stops_it(daemon, far):

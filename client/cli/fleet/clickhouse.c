@@ -151,9 +151,11 @@ static int post(struct clickhouse *server, struct http_request *request, struct 
         return 0;
     if (strstr(response->body, "Code: "))
         return clickhouse_fail(server, response->body, error);
-    return fail(error, response->status == 401 || response->status == 403 ? -EACCES : -EREMOTEIO,
-                "%s answers with HTTP status %d: %.*s", server->name.bytes, response->status,
-                (int)strcspn(response->body, "\r\n"), response->body);
+    bool forbidden = response->status == 401 || response->status == 403;
+    r = response->status == 413 ? -EMSGSIZE : -EREMOTEIO;
+    return fail(error, forbidden ? -EACCES : r, "%s answers with HTTP status %d: %.*s",
+                server->name.bytes, response->status, (int)strcspn(response->body, "\r\n"),
+                response->body);
 }
 
 static struct http_request request_of(const struct clickhouse *server, const char *statement)
