@@ -89,6 +89,10 @@ static void print_daemon(const Wire__Status *status, const struct remote *remote
     printf("Refused  %s connection%s, %s garbled, %s stalled\n",
            say_count(status->refused_connections).text, plural(status->refused_connections),
            say_count(status->refused_frames).text, say_count(status->stalled_connections).text);
+    if (*status->settings_problem) {
+        print_text("Settings NOT RELOADED: ", status->settings_problem, TEXT_TERMINAL);
+        putchar('\n');
+    }
 }
 
 static void print_store(const Wire__Status *status)

@@ -209,6 +209,7 @@ def test_a_refused_reload_changes_nothing_and_shows(machine):
             daemon.file.unlink()
         status = daemon.reload(text)
         assert status["max_size_bytes"] == 5 << 30 and problem in status["settings_problem"]
+        assert "Settings NOT RELOADED" in daemon.xlact("status").stdout
         assert problem in daemon.log and problem in daemon.xlact("doctor").stdout
     status = daemon.reload("max-size = 6G\n")
     assert (status["max_size_bytes"], status["settings_problem"]) == (6 << 30, "")

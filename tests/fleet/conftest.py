@@ -1,6 +1,5 @@
 import itertools
 import os
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -17,18 +16,29 @@ def no_settings_of_the_user(monkeypatch):
             monkeypatch.delenv(name)
 
 
+def in_memory():
+    """Each insert makes over a hundred files, which can take a disk minutes to delete."""
+    return tempfile.TemporaryDirectory(prefix="xl", dir="/dev/shm")
+
+
 @pytest.fixture(scope="session")
 def clickhouse():
     """One server for all tests. One that stops a server starts its own."""
-    directory = Path(tempfile.mkdtemp(prefix="xl"))
-    server = Server(directory / "ch").configure().start()
-    yield server
-    server.kill()
-    shutil.rmtree(directory)
+    with in_memory() as directory:
+        server = Server(Path(directory) / "ch").configure().start()
+        yield server
+        server.kill()
 
 
 @pytest.fixture
-def launch(machine):
+def room():
+    """A directory for a test's own servers."""
+    with in_memory() as directory:
+        yield Path(directory)
+
+
+@pytest.fixture
+def launch(room):
     """Starts a test's own servers, and ends them with it."""
     started = []
 

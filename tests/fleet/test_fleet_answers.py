@@ -18,11 +18,11 @@ SQL_TRICKS = ["' OR 1 --", "\\", "\\'", "`", "%s %n {x:String}", "a\\x27", "$$",
 
 
 @pytest.fixture(params=["debian", pytest.param("current", marks=pytest.mark.unsanitized)])
-def target(request, machine, launch):
+def target(request, room, launch):
     """The URL of a fleet, and what a forwarder needs besides."""
     if request.param == "debian":
         return request.getfixturevalue("fleet_url"), []
-    (server,) = launch(*cluster(machine.directory, shards=1, kind=CurrentServer))
+    (server,) = launch(*cluster(room, shards=1, kind=CurrentServer))
     return server.url, ["--cluster", CLUSTER]
 
 
@@ -205,8 +205,8 @@ def test_more_processes_than_one_question_holds_are_all_described(daemon, clickh
     assert ranks == [*range(9999), None]
 
 
-def test_the_examples_of_the_page_run(machine, launch, daemon):
-    (server,) = launch(Server(machine.directory / "ch").configure())
+def test_the_examples_of_the_page_run(room, launch, daemon):
+    (server,) = launch(Server(room / "ch").configure())
     Run(daemon, "shown").process(wire.compilation("f"))
     shell, select, drop = examples.blocks("docs/fleet.md")
     script = shell.script.replace("http://clickhouse:8123", server.url)

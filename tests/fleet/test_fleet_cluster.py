@@ -33,8 +33,8 @@ def stored(servers, table="events_local"):
 
 
 @pytest.mark.unsanitized
-def test_every_event_is_read_once_though_forwarders_and_shards_are_killed(machine, launch):
-    shards = launch(*cluster(machine.directory, shards=2))
+def test_every_event_is_read_once_though_forwarders_and_shards_are_killed(machine, room, launch):
+    shards = launch(*cluster(room, shards=2))
     hosts = [host(machine, name) for name in HOSTS]
     flags = ["--cluster", CLUSTER]
     for shard in shards:
@@ -100,8 +100,8 @@ def test_every_event_is_read_once_though_forwarders_and_shards_are_killed(machin
     assert "ClickHouse" in reader.xlact("report", *fleet, status=1).stderr
 
 
-def test_with_no_zookeeper_a_shard_without_tables_is_named(machine, launch):
-    first, _ = launch(*cluster(machine.directory, shards=2))
+def test_with_no_zookeeper_a_shard_without_tables_is_named(machine, room, launch):
+    first, _ = launch(*cluster(room, shards=2))
     hosts = [host(machine, name) for name in HOSTS]
     train(hosts, slow=0)
     flags = ["--cluster", CLUSTER, "--patience", "1ms"]
@@ -114,9 +114,9 @@ def test_with_no_zookeeper_a_shard_without_tables_is_named(machine, launch):
 
 
 @pytest.mark.unsanitized
-def test_with_zookeeper_one_forwarder_sets_up_every_replica(machine, launch):
-    (keeper,) = launch(ZooKeeper(machine.directory / "keeper").configure())
-    servers = launch(*cluster(machine.directory, shards=2, replicas=2, more=keeper.settings))
+def test_with_zookeeper_one_forwarder_sets_up_every_replica(machine, room, launch):
+    (keeper,) = launch(ZooKeeper(room / "keeper").configure())
+    servers = launch(*cluster(room, shards=2, replicas=2, more=keeper.settings))
     hosts = [host(machine, name) for name in HOSTS]
     train(hosts, slow=0)
     arguments = ["forward", "--cluster", CLUSTER, "--once", "--clickhouse"]
