@@ -3,13 +3,12 @@ import argparse
 
 import jax
 import numpy
-
 import xlact
 
 
 @jax.jit
 def attend(tokens):
-    return jax.nn.softmax(tokens.T @ tokens).sum()
+    return tokens * tokens
 
 
 parser = argparse.ArgumentParser()

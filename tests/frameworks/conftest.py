@@ -2,24 +2,13 @@ import os
 from pathlib import Path
 
 import pytest
-from jobs import PYTHON, Jobs
-
-from harness import ROOT
+from jobs import PYTHON, Jobs, python_with
 
 
 def new_jobs(daemon, tmp_path, python):
     directory = tmp_path / "job"
     directory.mkdir()
     return Jobs(Path(os.environ["XLACT_PREFIX"]), daemon.env, directory, python)
-
-
-def python_with(framework):
-    """Each framework has an environment of its own, since they import one another if they can."""
-    python = os.environ.get(
-        f"XLACT_TEST_{framework.upper()}", ROOT / f"build/{framework}/bin/python"
-    )
-    assert os.path.exists(python), f"there is no {python}; `./dev test` makes it"
-    return python
 
 
 @pytest.fixture

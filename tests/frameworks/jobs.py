@@ -7,7 +7,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from harness import SANITIZERS, TIMEOUT_S
+from harness import ROOT, SANITIZERS, TIMEOUT_S
 
 HERE = Path(__file__).parent
 PYTHON = os.environ.get("XLACT_TEST_PYTHON") or sys.executable
@@ -20,6 +20,15 @@ ORACLE_ENVIRONMENT = {
     "TF_LOG_XLA_ACTIVITY": "0",
     "TF_CPP_VMODULE": "xla_activity_logging_listener=3,xla_activity_listener=2",
 }
+
+
+def python_with(framework):
+    """Each framework has an environment of its own, since they import one another if they can."""
+    python = os.environ.get(
+        f"XLACT_TEST_{framework.upper()}", ROOT / f"build/{framework}/bin/python"
+    )
+    assert os.path.exists(python), f"there is no {python}; `./dev test` makes it"
+    return python
 
 
 def logged_counts(stderr):
