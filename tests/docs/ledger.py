@@ -133,6 +133,7 @@ TAKEN = {
 # Pages that need a machine or a server of their own: the tests, from tests/, that run their other
 # blocks, and how many those are. Before you raise a number, have those tests run the new block.
 APART = {
+    "docs/install.md": ("packaging", 9),
     "docs/service.md": ("service", 3),
 }
 
