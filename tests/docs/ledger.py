@@ -5,6 +5,8 @@ A block is named by its page and by text that no other block of that page has.
 
 from dataclasses import dataclass
 
+from scene import save_run_with_straggler
+
 
 @dataclass(frozen=True)
 class Typed:
@@ -14,6 +16,7 @@ class Typed:
     writes: tuple = ()  # files that it leaves
     framework: str = "jax"
     given: str = ""  # commands that make the files which the block speaks of
+    staged: object = None  # or a function of the reader that does
     fails: str = ""  # how the one command begins that should exit 1, as a broken budget does
     beside_job: bool = False  # a job named "nightly" is running meanwhile
     endless: bool = False  # its last command goes on until it is stopped
@@ -73,7 +76,8 @@ TYPED = {
         ),
     },
     "docs/report.md": {
-        "$ xlact report": Typed(),
+        "RECOMPILE_STORM  attend": Typed(),
+        "is a straggler": Typed(staged=save_run_with_straggler),
         "xlact diff": Typed(
             ("12 compilations",) * 4,
             given="xlact export --run baseline old.db; xlact export --run nightly new.db",
@@ -113,7 +117,7 @@ TYPED = {
     },
 }
 
-# Code and data: the test, from tests/, that takes the block out of its page.
+# Code, data and the like: the test, from tests/, that takes the block out of its page.
 TAKEN = {
     "docs/c.md": {
         "int main": "docs/test_typed.py",
@@ -121,6 +125,7 @@ TAKEN = {
         "xlact_register_listener": "docs/test_code.py",
     },
     "docs/compilers.md": {"XLACT_REGISTER_OP": "docs/test_code.py"},
+    "docs/forward.md": {"systemctl enable": "service/test_service.py"},
     "docs/metrics.md": {"[Service]": "docs/test_code.py", "groups:": "e2e/test_metrics.py"},
     "docs/python.md": {
         "xlact.annotate": "docs/test_code.py",
@@ -133,8 +138,9 @@ TAKEN = {
 # Pages that need a machine or a server of their own: the tests, from tests/, that run their other
 # blocks, and how many those are. Before you raise a number, have those tests run the new block.
 APART = {
+    "docs/forward.md": ("fleet", 2),
     "docs/install.md": ("packaging", 9),
-    "docs/service.md": ("service", 3),
+    "docs/service.md": ("service", 10),
 }
 
 # These build the checkout and run these very tests, so none of them can be run from here.

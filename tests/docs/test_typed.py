@@ -83,6 +83,8 @@ def test_the_commands_do_what_the_page_says(machine, history, page):
     for text, typed in TYPED[page].items():
         block = examples.block(page, text)
         reader.run("bash", "-ec", typed.given)
+        if typed.staged:
+            typed.staged(reader)
         if typed.beside_job:
             steps = ["emit=1", f"flush={TIMEOUT_S * 1000}"]
             job = reader.start("xlact", "run", "--name", "nightly", "--", "job", *steps, "wait")
