@@ -124,7 +124,9 @@ TAKEN = {
         "xlact_argument": "docs/test_code.py",
         "xlact_register_listener": "docs/test_code.py",
     },
+    "docs/clusters.md": {"sbatch": "e2e/test_clusters.py"},
     "docs/compilers.md": {"XLACT_REGISTER_OP": "docs/test_code.py"},
+    "docs/containers.md": {"bwrap": "e2e/test_containers.py"},
     "docs/forward.md": {"systemctl enable": "service/test_service.py"},
     "docs/metrics.md": {"[Service]": "docs/test_code.py", "groups:": "e2e/test_metrics.py"},
     "docs/python.md": {
@@ -138,6 +140,7 @@ TAKEN = {
 # Pages that need a machine or a server of their own: the tests, from tests/, that run their other
 # blocks, and how many those are. Before you raise a number, have those tests run the new block.
 APART = {
+    "docs/fleet.md": ("fleet", 3),
     "docs/forward.md": ("fleet", 2),
     "docs/install.md": ("packaging", 9),
     "docs/service.md": ("service", 10),

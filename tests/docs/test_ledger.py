@@ -24,7 +24,7 @@ def test_every_block_is_in_the_ledger(page):
     tests, count = APART.get(page, (None, 0))
     assert len(rest) == count, f"tests/docs/ledger.py does not say who runs each of {rest}"
     if tests:
-        paths = [TESTS / tests] if tests.endswith(".py") else (TESTS / tests).glob("*.py")
+        paths = (TESTS / tests).glob("*.py")
         assert any(f'"{page}"' in path.read_text() for path in paths), f"{tests} never reads it"
     for text, test in TAKEN.get(page, {}).items():
         assert f'block("{page}", {text!r})'.replace("'", '"') in (
