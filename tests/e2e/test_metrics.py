@@ -108,7 +108,9 @@ def test_activity_is_counted_under_labels_that_name_nobody(daemon):
 
 
 def test_health_is_what_status_says(machine):
-    daemon = machine.daemon("--max-size=64M", "--max-age=2h")
+    settings = machine.directory / "xlactd.conf"
+    settings.write_text("max-age = 2h\n")
+    daemon = machine.daemon("--max-size=64M", "--config", settings)
     wire.deliver(daemon, wire.producer(1) + wire.chunk(6) + wire.event(wire.COMPILATION, b""))
     daemon.tail()
     expected = {
@@ -117,6 +119,7 @@ def test_health_is_what_status_says(machine):
         "xlact_all_users": 1,
         "xlact_activity_current": 1,
         "xlact_store_damaged": 0,
+        "xlact_reload_failed": 0,
         "xlact_listeners": 1,
         "xlact_dropped_events_total": 5,
         "xlact_stored_events": 2,
@@ -125,6 +128,9 @@ def test_health_is_what_status_says(machine):
         "xlact_store_max_age_seconds": 7200,
     }
     assert expected.items() <= printed(daemon).items()
+    settings.write_text("max-age = soon\n")
+    daemon.process.send_signal(signal.SIGHUP)
+    eventually(lambda: printed(daemon)["xlact_reload_failed"] == 1)
 
 
 def test_counters_outlast_retention_and_restarts_and_begin_again_at_zero(daemon):

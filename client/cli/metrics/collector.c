@@ -54,6 +54,8 @@ static void print_status(const Wire__Status *status, FILE *out)
                       !*status->problem);
     exposition_single(out, &(struct metric){"store_damaged", "Whether it has set a store aside."},
                       *status->set_aside != '\0');
+    exposition_single(out, &(struct metric){"reload_failed", "Whether it refused new settings."},
+                      *status->settings_problem != '\0');
     exposition_single(out, &(struct metric){"all_users", "Whether the counts cover every user."},
                       status->all_users);
     for (size_t i = 0; i < ARRAY_LENGTH(of_status); i++)
