@@ -45,8 +45,9 @@ need_qemu() {
     )
 }
 
-# qemu-user ignores a limit on memory, and has a thread of its own that outlives the program's.
-AARCH64_LEFT_OUT=(tests/e2e/test_job_faults.py::test_a_host_may_run_out_of_memory
+# qemu-user ignores a limit on memory, and has a thread of its own that outlives the program's. Of
+# many forks beside a busy thread, one leaves its child waiting for a lock of qemu's own.
+AARCH64_LEFT_OUT=(tests/e2e/test_job_faults.py::test_a_host_may_{run_out_of_memory,fork}
     tests/e2e/test_library.py::test_a_host_whose_main_thread_exits_is_not_kept_alive)
 
 # The tests are the usual ones, on a tree in which only xlact and xlactd are native.

@@ -1,7 +1,6 @@
 """Stock TensorFlow for AArch64, in qemu-user. One job tries all the hooks, since it is slow."""
 
 import subprocess
-from collections import Counter
 
 from frameworks.jobs import (
     HERE,
@@ -58,7 +57,7 @@ def test_every_hook_works_and_the_counts_equal_tensorflows_own_log(daemon):
     first, again = daemon.events("--kind", "compilation", "--name", "attend")
     assert (first["cause"], again["cause"]) == ("first", "shape")
     assert "`tokens`" in again["detail"]
-    assert Counter(event.get("cause") for event in events)["unknown"] == 0
+    assert "unknown" not in {event.get("cause") for event in events}
     assert "AsString" in {each["op"] for event in events for each in event.get("exclusions", [])}
     assert {"pass", "registry", "jit_level"} <= daemon.counts(
         "kind", "--kind", "pass,registry,jit_level"

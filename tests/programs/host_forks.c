@@ -55,8 +55,9 @@ static int fork_inside_broadcasts(int forks)
     signal(SIGALRM, fork_here);
     int sent = 1;
     while (forks_left > 0) {
+        int before = forks_left;
         setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 200}, NULL);
-        for (int before = forks_left; forks_left == before && before > 0;) {
+        while (forks_left == before) {
             CHECK(broadcast_numbered("interrupted", ++sent) == 0);
             if (is_child)
                 _exit(broadcast_numbered("child", forks - forks_left) != 0);
