@@ -70,7 +70,7 @@ class Server:
 
     @property
     def command(self):
-        return ["/usr/sbin/clickhouse-server", f"--config-file={self.directory}/config.xml"]
+        return ["clickhouse-server", f"--config-file={self.directory}/config.xml"]
 
     def start(self):
         with (self.directory / "output").open("a") as output:
