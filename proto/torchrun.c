@@ -14,6 +14,8 @@ enum {
     UUID_LENGTH = 36,
     STAT_FIELDS_BEFORE_START = 19, /* after the name */
     WINDOW_S = 60,
+    KEY_DIGITS = 8,
+    MINUTE_DIGITS = 8, /* until 2160 */
 };
 
 DEFINE_AUTO(FILE *, fclose)
@@ -93,5 +95,17 @@ bool torchrun_find_run(char *id, size_t capacity)
     for (size_t i = 0; i < ARRAY_LENGTH(shared); i++)
         key = digest(variable(shared[i]), strlen(variable(shared[i])), key);
     snprintf(id, capacity, "%08" PRIx64 "-%" PRId64, key >> 32, worker_start_s() / WINDOW_S);
+    return true;
+}
+
+bool torchrun_shift_id(const char *id, int minutes, char shifted[static TORCHRUN_DATED_ID_BYTES])
+{
+    if (strspn(id, "0123456789abcdef") != KEY_DIGITS || id[KEY_DIGITS] != '-')
+        return false;
+    const char *minute = id + KEY_DIGITS + 1;
+    if (*minute == '0' || strspn(minute, "0123456789") != MINUTE_DIGITS || minute[MINUTE_DIGITS])
+        return false;
+    snprintf(shifted, TORCHRUN_DATED_ID_BYTES, "%.*s-%d", KEY_DIGITS, id,
+             (int)strtol(minute, NULL, 10) + minutes);
     return true;
 }

@@ -154,9 +154,10 @@ static int ask_daemon(struct reading *reading, const Wire__Query *query, struct 
     return r;
 }
 
-int reading_ask(struct reading *reading, const Wire__Query *query, struct consumer *consumer,
-                struct error *error)
+static int ask_source(void *context, const Wire__Query *query, struct consumer *consumer,
+                      struct error *error)
 {
+    struct reading *reading = context;
     if (reading->fleet)
         return fleet_ask(reading->fleet, query, reading->wants_time_order, consumer, error);
     if (reading->merger)
@@ -166,28 +167,48 @@ int reading_ask(struct reading *reading, const Wire__Query *query, struct consum
     return ask_daemon(reading, query, consumer, error);
 }
 
+int reading_ask(struct reading *reading, const Wire__Query *query, struct consumer *consumer,
+                struct error *error)
+{
+    return halves_ask(&reading->halves, query, consumer, ask_source, reading, error);
+}
+
 int reading_narrow(struct reading *reading, struct selection *selection, enum run_order order,
                    size_t count, size_t *total, struct error *error)
 {
     if (total)
         *total = 0;
-    bool fits = selection->query.n_conditions + KIND_COUNT + count <= FILTER_MAX_CONDITIONS;
-    return reading->fleet && fits
-               ? fleet_narrow(reading->fleet, selection, order, count, total, error)
-               : 0;
+    size_t before = selection->query.n_conditions;
+    if (!reading->fleet || before + KIND_COUNT + count > FILTER_MAX_CONDITIONS)
+        return 0;
+    int r = fleet_narrow(reading->fleet, selection, order, count, total, error);
+    if (r < 0 || selection->query.n_conditions == before)
+        return r;
+
+    /* The list may end between two halves. */
+    const char *last = selection->conditions[selection->query.n_conditions - 1].value;
+    return halves_seek(&reading->halves, last, ask_source, reading, error);
 }
 
 struct fold {
     struct consumer consumer;
     event_taker *take;
     void *context;
+    struct halves *halves;
 };
 
 static bool fold_row(struct sink *sink, const struct row *row)
 {
     const struct fold *fold = (struct fold *)sink;
-    fold->take(fold->context, row->event);
+    struct event_view copy;
+    fold->take(fold->context, halves_rename(fold->halves, row->event, &copy));
     return true;
+}
+
+static bool fold_process(struct sink *sink, const struct row *row)
+{
+    halves_note(((struct fold *)sink)->halves, row->event);
+    return fold_row(sink, row);
 }
 
 int reading_fold_processes(struct reading *reading, const struct selection *selection,
@@ -196,8 +217,10 @@ int reading_fold_processes(struct reading *reading, const struct selection *sele
     Wire__Query query = selection->query;
     query.processes = true;
     query.after = NULL;
-    struct fold fold = {{{fold_row, source_say_notice}}, take, context};
-    return reading_ask(reading, &query, &fold.consumer, error);
+    struct fold fold = {{{fold_process, source_say_notice}}, take, context, &reading->halves};
+    int r = reading_ask(reading, &query, &fold.consumer, error);
+    halves_join(&reading->halves);
+    return r;
 }
 
 int reading_fold(struct reading *reading, const struct selection *selection, unsigned kinds,
@@ -211,14 +234,17 @@ int reading_fold(struct reading *reading, const struct selection *selection, uns
     for (enum event_kind kind = 0; r == 0 && kind < KIND_COUNT; kind++)
         if (kinds & 1u << kind)
             r = selection_add_kind(&narrowed, WIRE__CONDITION__TEST__EQUAL, kind, error);
-    struct fold fold = {
-        {{fold_row, source_say_notice}, .unread = selection->unread}, take, context};
+    struct fold fold = {{{fold_row, source_say_notice}, .unread = selection->unread},
+                        take,
+                        context,
+                        &reading->halves};
     return r ?: reading_ask(reading, &narrowed.query, &fold.consumer, error);
 }
 
 int reading_end(struct reading *reading, int r, const struct error *error)
 {
     remote_deinit(&reading->remote);
+    halves_deinit(&reading->halves);
     braid_free(TAKE(reading->braid));
     merger_free(TAKE(reading->merger));
     fleet_free(TAKE(reading->fleet));

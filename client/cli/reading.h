@@ -1,6 +1,7 @@
 /* What every command that reads events shares: its options, where it asks, and where it prints. */
 #pragma once
 
+#include "client/cli/halves.h"
 #include "client/cli/output.h"
 #include "client/cli/selection.h"
 #include "client/cli/source.h"
@@ -34,6 +35,7 @@ struct reading {
     bool all_hosts;        /* that share the home; whoever needs a cursor clears it before asking */
     struct braid *braid;   /* if there are any */
     bool is_settled;       /* then an answer is whole, or it fails */
+    struct halves halves;
     Wire__Cursor after;
     int64_t lines; /* INT64_MAX for all */
     bool all, reverse, no_pager;

@@ -35,11 +35,11 @@ void selection_copy(struct selection *copy, const struct selection *selection)
     (FIELD_BIT(FIELD_RUN) | FIELD_BIT(FIELD_RUN_NAME) | FIELD_BIT(FIELD_PID) | \
      FIELD_BIT(FIELD_PRODUCER))
 
-static void take_conditions(struct selection *to, const struct selection *from, field_set set)
+void selection_init_from(struct selection *to, const Wire__Query *from, field_set set)
 {
     selection_init(to);
-    for (size_t i = 0; i < from->query.n_conditions; i++) {
-        const Wire__Condition *condition = &from->conditions[i];
+    for (size_t i = 0; i < from->n_conditions; i++) {
+        const Wire__Condition *condition = from->conditions[i];
         int field = field_among(set, condition->field);
         struct error cannot_be;
         if (field >= 0)
@@ -49,7 +49,7 @@ static void take_conditions(struct selection *to, const struct selection *from, 
 
 void selection_widen(struct selection *wide, const struct selection *selection)
 {
-    take_conditions(wide, selection, field_sets.home[HOME_PROCESS]);
+    selection_init_from(wide, &selection->query, field_sets.home[HOME_PROCESS]);
     wide->query.run = selection->query.run;
     wide->query.run_name = selection->query.run_name;
     if (!*selection->query.run) {
@@ -60,7 +60,7 @@ void selection_widen(struct selection *wide, const struct selection *selection)
 
 void selection_for_other_run(struct selection *other, const struct selection *selection)
 {
-    take_conditions(other, selection, EVENT_FIELDS & ~NAMING_FIELDS);
+    selection_init_from(other, &selection->query, EVENT_FIELDS & ~NAMING_FIELDS);
     other->query.grep = selection->query.grep;
 }
 

@@ -32,6 +32,9 @@ struct selection {
 
 void selection_init(struct selection *selection);
 
+/* With the query's conditions on the fields in `set`, which it borrows, and nothing else of it. */
+void selection_init_from(struct selection *to, const Wire__Query *from, field_set set);
+
 /* The copy can take conditions of its own. */
 void selection_copy(struct selection *copy, const struct selection *selection);
 

@@ -240,3 +240,36 @@ def test_no_answer_depends_on_how_processes_are_interleaved(person, seed):
     assert all(expected)
     assert answers(Store(person, ranks[::-1])) == expected
     assert answers(Store(person, ranks, choose)) == expected
+
+
+EARLY, LATE = "1a2b3c4d-29984717", "1a2b3c4d-29984718"
+
+
+def test_a_launch_that_started_as_the_minute_turned_is_one_run(person):
+    ranks = [Rank(i, run=LATE if i % 2 else EARLY, run_name="named") for i in range(4)]
+    for rank in ranks:
+        rank.compiled("step", 1, 10)
+    ranks[3].recompiled("step", 12)
+    store = Store(person, ranks)
+    (run,) = json_lines(store.text("runs", "-o", "json"))
+    assert (run["run"], run["hosts"], run["compilations"]) == (EARLY, 4, 16)
+    for flag in (
+        *(f"--run={name}" for name in (EARLY, LATE, "named", "last")),
+        "--since=2026-01-01",
+    ):
+        study = store.study(flag)
+        assert (study["run"]["run"], study["run"]["hosts"]) == (EARLY, 4)
+        assert [each["rank"] for each in study["stragglers"]] == [3]
+        assert len(json_lines(store.text("query", "--kind=compilation", "-o", "json", flag))) == 16
+    store.text("check", "--run", EARLY, "--max-recompiles", 3, status=1)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [{"rank": 0}, {"skew": 111}, {"run": "1a2b3c4d-29984719"}, {"run": "1a2b3c4e-29984718"}],
+    ids=["same rank", "after its end", "two minutes on", "another address"],
+)
+def test_another_launch_is_no_half_of_it(person, other):
+    store = Store(person, [Rank(0, run=EARLY), Rank(**{"rank": 1, "run": LATE, **other})])
+    assert len(json_lines(store.text("runs", "-o", "json"))) == 2
+    assert store.study("--run", EARLY)["run"]["processes"] == 1

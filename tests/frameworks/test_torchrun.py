@@ -35,31 +35,23 @@ def free_port():
 
 
 def launch(nodes, torchrun, around, arguments, dynamic=False):
-    """Returns the study of both nodes' stores. A launch may straddle a minute, but not twice."""
-    for attempt in ("first", "second"):
-        port, agents = free_port(), []
-        for i, (host, daemon) in enumerate(nodes.items()):
-            meeting = [f"--node-rank={i}", "--master-addr=127.0.0.1", f"--master-port={port}"]
-            if dynamic:
-                meeting = ["--rdzv-backend=c10d", f"--rdzv-endpoint=127.0.0.1:{port}"]
-                meeting += ["--local-addr=127.0.0.1", f"--rdzv-conf=is_host={int(i == 0)}"]
-            command = [*around, *torchrun, "--nnodes=2", *meeting, *arguments]
-            env = {"TMPDIR": daemon.home, "XLACT_RUN_NAME": attempt}
-            agents.append(daemon.start(*on_host(host), *command, env=env))
-        stores = []
-        for agent, daemon in zip(agents, nodes.values()):
-            agent.finish()
-            daemon.xlact("sync")
-            stores.append(f"--db={daemon.db}.{attempt}.db")
-            daemon.xlact("export", f"run_name={attempt}", stores[-1].removeprefix("--db="))
-        reading = [*stores, "--since=-1d"]
-        lines = daemon.xlact("runs", "-o", "json", *reading).stdout.splitlines()
-        ids = sorted(json.loads(line)["run"] for line in lines)
-        if len(ids) == 1:
-            return json.loads(daemon.xlact("report", "-o", "json", *reading).stdout)
-        (key, early), (same_key, late) = (each.split("-") for each in ids)
-        assert (key, int(early) + 1) == (same_key, int(late))
-    raise AssertionError("two launches in a row were split")
+    """Returns the study of both nodes' stores."""
+    port, agents = free_port(), []
+    for i, (host, daemon) in enumerate(nodes.items()):
+        meeting = [f"--node-rank={i}", "--master-addr=127.0.0.1", f"--master-port={port}"]
+        if dynamic:
+            meeting = ["--rdzv-backend=c10d", f"--rdzv-endpoint=127.0.0.1:{port}"]
+            meeting += ["--local-addr=127.0.0.1", f"--rdzv-conf=is_host={int(i == 0)}"]
+        command = [*around, *torchrun, "--nnodes=2", *meeting, *arguments]
+        agents.append(daemon.start(*on_host(host), *command, env={"TMPDIR": daemon.home}))
+    reading = ["--since=-1d"]
+    for agent, daemon in zip(agents, nodes.values()):
+        agent.finish()
+        daemon.xlact("sync")
+        daemon.xlact("export", f"{daemon.db}.db")
+        reading.append(f"--db={daemon.db}.db")
+    assert len(daemon.xlact("runs", "-o", "json", *reading).stdout.splitlines()) == 1
+    return json.loads(daemon.xlact("report", "-o", "json", *reading).stdout)
 
 
 @pytest.mark.parametrize(

@@ -125,11 +125,25 @@ void ordering_finish(struct ordering *ordering, event_taker *take, void *context
     *ordering = (struct ordering){0};
 }
 
+struct replay {
+    const struct halves *halves;
+    event_taker *take;
+    void *context;
+};
+
+/* The halves of a run are known only once all processes have been read. */
+static void take_whole(void *context, const struct event_view *process)
+{
+    const struct replay *replay = context;
+    struct event_view copy;
+    replay->take(replay->context, halves_rename(replay->halves, process, &copy));
+}
+
 int ordering_fold_processes(struct reading *reading, const struct selection *selection,
                             event_taker *take, void *context, struct error *error)
 {
     struct ordering ordering = {0};
     int r = reading_fold_processes(reading, selection, ordering_add, &ordering, error);
-    ordering_finish(&ordering, take, context);
+    ordering_finish(&ordering, take_whole, &(struct replay){&reading->halves, take, context});
     return r;
 }

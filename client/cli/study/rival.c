@@ -22,6 +22,7 @@ int rival_study(struct reading *reading, const struct selection *filters, const 
     static struct reading of_file;
     of_file = (struct reading){.db_path = name};
     int r = study_make_brief(is_file ? &of_file : reading, &selection, NULL, study, error);
+    halves_deinit(&of_file.halves);
     if (r == 0 && is_file)
         json_object_set_new(*study, "file", table_string(name));
     return r;

@@ -178,16 +178,11 @@ static int probe_all(struct braid *braid, struct remote *remote, const Wire__Que
 {
     static struct probe probe;
     probe = (struct probe){{{consider, source_say_notice}}, .choice = choice};
-    selection_init(&probe.selection);
+    selection_init_from(&probe.selection, query, FIELD_BIT(FIELD_UID));
     probe.selection.query.processes = true;
     probe.selection.query.run = (char *)text;
-    int r = 0;
-    for (size_t i = 0; r == 0 && i < query->n_conditions; i++)
-        if (strcmp(query->conditions[i]->field, fields[FIELD_UID].name) == 0)
-            r = selection_add(&probe.selection, FIELD_UID, query->conditions[i]->test,
-                              query->conditions[i]->value, error);
 
-    r = r ?: ask_daemon(remote, &probe.selection.query, &probe.consumer, error);
+    int r = ask_daemon(remote, &probe.selection.query, &probe.consumer, error);
     braid->daemon_has_run = probe.found_by_id;
     bool is_known = strcmp(braid->run.text, text) == 0, wants_last = strcasecmp(text, "last") == 0;
     for (struct member *each = braid->members; r == 0 && each; each = each->next) {
