@@ -6,11 +6,13 @@ import time
 
 import pytest
 from clickhouse import CLUSTER, CurrentServer, Server, cluster
+from e2e.crews import Rank, Store
 from e2e.transfers import HOSTILE, record_everything
 from fleets import ALL_KINDS, forward, rows
 
 import examples
 import wire
+from harness import Client
 from stories import Run
 from wire import field
 
@@ -216,3 +218,16 @@ def test_the_examples_of_the_page_run(room, launch, daemon):
     assert server.rows(select.text) == [[socket.gethostname(), 0.001]]
     server.sql(drop.text.replace("202601", time.strftime("%Y%m", time.gmtime())))
     assert server.rows(select.text) == []
+
+
+def test_runs_of_several_hosts_are_those_of_the_daemon(machine, fleet_url):
+    """The second is stored in halves. The hosts' clocks differ, but they compiled the same."""
+    runs = [("job", 0), ("job", 30), ("1a2b3c4d-29984717", 200), ("1a2b3c4d-29984718", 230)]
+    ranks = [Rank(i % 2, run=run, skew=skew) for i, (run, skew) in enumerate(runs)]
+    for rank in ranks:
+        rank.compiled("f", 1, 10).compiled("g", 11, 1)
+    daemon = machine.daemon(db=Store(Client(machine), ranks).path)
+    forward(daemon, fleet_url)
+    for question in (["runs"], ["runs", "-n", 1], ["report"], ["diff", "job", "last"]):
+        assert rows(daemon, *question, "--fleet", fleet_url) == rows(daemon, *question)
+    assert [(run["hosts"], run["compiling_us"]) for run in rows(daemon, "runs")] == [(2, 11e6)] * 2

@@ -34,7 +34,8 @@ json_t *run_facts_list(const struct run_facts *facts);
 /* All that it reads of an event. */
 #define RUN_FACTS_FIELDS                                                                        \
     (field_sets.home[HOME_PROCESS] | FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_COMPILE_TIME_US) | \
-     FIELD_BIT(FIELD_EAGER))
+     FIELD_BIT(FIELD_EAGER) | FIELD_BIT(FIELD_NAME) | FIELD_BIT(FIELD_DEFINITION) |             \
+     FIELD_BIT(FIELD_SIGNATURE) | FIELD_BIT(FIELD_ANNOTATION))
 
 void run_facts_add_compilation(struct run_facts *facts, const struct event_view *compilation);
 
