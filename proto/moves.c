@@ -1,5 +1,8 @@
 #include "proto/moves.h"
 
+#include <endian.h>
+#include <inttypes.h>
+#include <linux/filter.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
@@ -7,6 +10,14 @@
 #include <sys/un.h>
 
 #include "base/cleanup.h"
+#include "base/identifier.h"
+
+#define KEY_VARIABLE "XLACT_MADE_UP_KEY"
+
+struct move {
+    uint64_t key; /* big-endian */
+    char id[NAME_MAX_BYTES];
+};
 
 static socklen_t address_of(const char *made_up, struct sockaddr_un *address)
 {
@@ -18,37 +29,57 @@ static socklen_t address_of(const char *made_up, struct sockaddr_un *address)
 
 void moves_tell(const char *made_up, const struct run_id *id)
 {
+    struct move move = {htobe64(strtoull(secure_getenv(KEY_VARIABLE) ?: "", NULL, 16))};
+    size_t length = strnlen(id->text, sizeof move.id);
+    memcpy(move.id, id->text, length);
     struct sockaddr_un address;
     socklen_t size = address_of(made_up, &address);
     AUTO(close) int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd >= 0)
-        sendto(fd, id->text, strlen(id->text), MSG_NOSIGNAL, (struct sockaddr *)&address, size);
+        sendto(fd, &move, offsetof(struct move, id) + length, MSG_NOSIGNAL,
+               (struct sockaddr *)&address, size);
 }
 
-int moves_listen(const char *made_up)
+/* Anyone can write to an abstract socket, and could otherwise keep its queue full. */
+static void drop_strangers(int fd, uint64_t key)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(key >> 32), 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, sizeof(uint32_t)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)key, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, sizeof(struct move)),
+        BPF_STMT(BPF_RET | BPF_K, 0),
+    };
+    const struct sock_fprog filter = {ARRAY_LENGTH(steps), steps};
+    setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter);
+}
+
+void moves_listen(struct moves *moves, const char *made_up)
 {
     struct sockaddr_un address;
     socklen_t size = address_of(made_up, &address);
-    AUTO(close) int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) < 0 ||
-        bind(fd, (struct sockaddr *)&address, size) < 0)
-        return -1;
-    return take_fd(&fd);
+    moves->key = identifier_new();
+    moves->fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    drop_strangers(moves->fd, moves->key);
+    if (bind(moves->fd, (struct sockaddr *)&address, size) < 0)
+        close_at(&moves->fd);
 }
 
-/* Anyone can write to an abstract socket. With room for credentials alone, no descriptor comes. */
-bool moves_receive(int fd, struct run_id *id)
+void moves_invite(const struct moves *moves, const char *made_up)
 {
+    char key[17];
+    snprintf(key, sizeof key, "%016" PRIx64, moves->key);
+    setenv(MADE_UP_RUN_VARIABLE, made_up, true);
+    setenv(KEY_VARIABLE, key, true);
+}
+
+bool moves_receive(const struct moves *moves, struct run_id *id)
+{
+    struct move move = {0};
     *id = (struct run_id){0};
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
-    struct msghdr message = {.msg_iov = &(struct iovec){id->text, NAME_MAX_BYTES},
-                             .msg_iovlen = 1,
-                             .msg_control = control,
-                             .msg_controllen = sizeof control};
-    const struct cmsghdr *header = recvmsg(fd, &message, 0) > 0 ? CMSG_FIRSTHDR(&message) : NULL;
-    if (!header || header->cmsg_type != SCM_CREDENTIALS)
+    if (recv(moves->fd, &move, sizeof move, 0) <= 0 || be64toh(move.key) != moves->key)
         return false;
-    struct ucred sender;
-    memcpy(&sender, CMSG_DATA(header), sizeof sender);
-    return sender.uid == getuid() && *id->text;
+    memcpy(id->text, move.id, sizeof move.id);
+    return *id->text;
 }

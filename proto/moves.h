@@ -12,8 +12,15 @@
 /* It never waits. A launcher that does not hear it stays in a run of its own. */
 void moves_tell(const char *made_up, const struct run_id *id);
 
-/* Returns a descriptor to poll, or -1. */
-int moves_listen(const char *made_up);
+struct moves {
+    int fd;       /* to poll, or -1 */
+    uint64_t key; /* only the job knows it */
+};
 
-/* The next run that a process of this user has named. False if there is none now. */
-bool moves_receive(int fd, struct run_id *id);
+void moves_listen(struct moves *moves, const char *made_up);
+
+/* Sets the variables of the job. */
+void moves_invite(const struct moves *moves, const char *made_up);
+
+/* The next run that the job has named. False if there is none now. */
+bool moves_receive(const struct moves *moves, struct run_id *id);

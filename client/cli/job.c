@@ -13,7 +13,6 @@
 #include "client/cli/commands.h"
 #include "client/cli/delivery.h"
 #include "client/cli/signals.h"
-#include "proto/moves.h"
 
 enum {
     PATIENCE_BEFORE_MS = 100,
@@ -82,7 +81,7 @@ static void prepare_environment(const struct job *job)
 {
     setenv("XLACT_RUN", job->id.text, true);
     if (job->id.is_made_up)
-        setenv(MADE_UP_RUN_VARIABLE, job->id.text, true);
+        moves_invite(&job->moves, job->id.text);
     if (job->name)
         setenv("XLACT_RUN_NAME", job->name, true);
 
@@ -126,7 +125,7 @@ static void reconnect(struct job *job)
 static void follow_workers(struct job *job)
 {
     struct error ignored;
-    for (struct run_id id; moves_receive(job->moves_fd, &id);) {
+    for (struct run_id id; moves_receive(&job->moves, &id);) {
         if (strcmp(id.text, job->id.text) == 0)
             continue;
         bool is_first = job->id.is_made_up;
@@ -165,7 +164,7 @@ static int supervise(struct job *job)
         int64_t left_ns = retry_ns - monotonic_ns();
         int fd = left_ns > 0 ? -1 : job->remote->fd;
         int timeout_ms = fd >= 0 ? -1 : (int)(MAX(left_ns, 0) / NS_PER_MS) + 1;
-        struct pollfd wanted[] = {{signals.fd, POLLIN}, {fd, POLLRDHUP}, {job->moves_fd, POLLIN}};
+        struct pollfd wanted[] = {{signals.fd, POLLIN}, {fd, POLLRDHUP}, {job->moves.fd, POLLIN}};
         poll(wanted, ARRAY_LENGTH(wanted), signals.fd < 0 ? BLIND_POLL_MS : timeout_ms);
         signals_pass_on(&signals, child);
         follow_workers(job);
@@ -180,7 +179,7 @@ static int supervise(struct job *job)
         retry_ns = monotonic_ns() + rest_ns;
     }
     follow_workers(job);
-    close_at(&job->moves_fd);
+    close_at(&job->moves.fd);
     signals_dismiss_witness(&signals);
     return status;
 }
@@ -205,7 +204,9 @@ int job_run(struct job *job, struct error *error)
     job->id = run_id_find(identifier_new());
     job->name = job->name ?: run_name_find(&job->id);
     job->producer_id = identifier_new();
-    job->moves_fd = job->id.is_made_up ? moves_listen(job->id.text) : -1;
+    job->moves.fd = -1;
+    if (job->id.is_made_up)
+        moves_listen(&job->moves, job->id.text);
 
     /* A daemon that cannot be reached now is tried again later. */
     job->remote->patience_ms = PATIENCE_BEFORE_MS;

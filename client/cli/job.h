@@ -5,7 +5,7 @@
 #pragma once
 
 #include "client/cli/remote.h"
-#include "proto/identity.h"
+#include "proto/moves.h"
 
 #define JOB_NOTHING_ATTACHED                                                                      \
     "nothing attached: the command used none of TensorFlow, JAX, torch.compile and libxlact, or " \
@@ -24,7 +24,7 @@ struct job {
     /* Set by job_run(). */
     struct run_id id;
     uint64_t producer_id;
-    int moves_fd; /* where its workers say which run they have joined, or -1 */
+    struct moves moves; /* where its workers say which run they have joined, or -1 */
     int64_t started_ns, joined_ns, ended_ns, elapsed_us;
     bool daemon_was_away; /* at some time while it ran */
     int status;           /* as wait() gives it */

@@ -1,5 +1,6 @@
 """Which run and rank a process gets from its scheduler. test_torchrun.py has the real launcher."""
 
+import sys
 import time
 import uuid
 
@@ -72,3 +73,22 @@ def test_a_launcher_follows_its_workers_into_each_restart(daemon):
     assert done.stderr.startswith("xlact: 2 compilations")
     found = {run["run"]: (run["state"], run.get("exit_status")) for run in runs(daemon)}
     assert found == {ids[0]: ("complete", None), ids[1]: ("complete", 3)}
+
+
+CROWDING = """
+import contextlib, os, signal, socket, subprocess
+launcher = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_NONBLOCK)
+launcher.connect("\\0xlact-run-" + os.environ["XLACT_RUN"])
+os.kill(os.getppid(), signal.SIGSTOP)
+with contextlib.suppress(BlockingIOError):
+    for _ in range(1000):
+        launcher.send(b"a stranger's run")
+subprocess.run(["env", "TORCHELASTIC_RUN_ID={}", "job", "emit=2"])
+os.kill(os.getppid(), signal.SIGCONT)
+"""
+
+
+def test_strangers_on_its_socket_do_not_keep_a_launcher_from_its_workers(daemon):
+    shared = UNIQUE["TORCHELASTIC_RUN_ID"]
+    daemon.xlact("run", sys.executable, "-I", "-c", CROWDING.format(shared))
+    assert [(run["run"], run["exit_status"]) for run in runs(daemon)] == [(shared, 0)]
