@@ -1,12 +1,15 @@
 """Credentials, wrong addresses and failing servers, as a reader of a fleet meets them."""
 
 import contextlib
+import shutil
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from clickhouse import PASSWORD, free_port
 from fleets import forward, rows
+from receiver import certify, pass_on, receiving, server_tls
 
 import wire
 from harness import Client
@@ -42,6 +45,29 @@ def test_an_account_that_may_only_read_gets_every_answer_with_no_daemon(machine,
     for question in (["runs"], ["report"], ["query", "-n", 1], ["query", "--count-by", "program"]):
         assert rows(reader, *question, "--fleet", filled)
     assert not list(reader.home.rglob("xlact.sock"))
+
+
+@pytest.mark.root
+def test_tls_is_verified_and_a_named_authority_replaces_the_systems(daemon, clickhouse, database):
+    directory = daemon.machine.directory
+    own, other = certify(directory, "own"), certify(directory, "other")
+    system = directory / "certs"
+    system.mkdir()
+    shutil.copy(own[0], system / "ca-certificates.crt")
+    subprocess.run(["openssl", "rehash", system], check=True)
+    trusting = ["unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc/ssl/certs && exec "$@"']
+    wire.record(daemon, wire.compilation("f"))
+
+    with receiving(server_tls(*own)) as proxy:
+        proxy.answer = lambda request: pass_on(request, clickhouse.port)
+        url = f"{proxy.url}/?database={database}"
+        reading = ["xlact", "runs", "--fleet", url]
+        assert "certificate" in forward(daemon, url, status=1).stderr
+        assert "certificate" in daemon.run(*reading, status=1).stderr
+        daemon.run(*trusting, system, *reading, env={"SSL_CERT_FILE": other[0]}, status=1)
+        assert not proxy.requests
+        forward(daemon, url, env={"SSL_CERT_FILE": own[0]})
+        assert "wire" in daemon.run(*trusting, system, *reading).stdout
 
 
 @pytest.mark.parametrize("saved", ["{}", "{}\n", "\ufeff{}\r\n\r\n"])

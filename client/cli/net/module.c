@@ -111,8 +111,10 @@ static void set_options(struct http *http, const struct http_request *request)
     curl_easy_setopt(curl, CURLOPT_SSLCERT, request->certificate_file);
     curl_easy_setopt(curl, CURLOPT_SSLKEY, request->key_file);
     const char *ca_file = request->ca_file ?: getenv("SSL_CERT_FILE");
-    if (ca_file && *ca_file)
+    if (ca_file && *ca_file) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL); /* the system's directory */
+    }
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
