@@ -231,3 +231,17 @@ def test_runs_of_several_hosts_are_those_of_the_daemon(machine, fleet_url):
     for question in (["runs"], ["runs", "-n", 1], ["report"], ["diff", "job", "last"]):
         assert rows(daemon, *question, "--fleet", fleet_url) == rows(daemon, *question)
     assert [(run["hosts"], run["compiling_us"]) for run in rows(daemon, "runs")] == [(2, 11e6)] * 2
+
+
+def test_events_of_any_times_make_few_partitions(daemon, clickhouse, database, fleet_url):
+    """Or one user's job could bring the host's forwarder to a crawl."""
+    times_s = [10**9 + 2_700_000 * month for month in range(200)] + [4 * 10**9]
+    wire.record(daemon, *(wire.compilation("f", time_s=time_s) for time_s in times_s))
+    forward(daemon, fleet_url)
+    forward(daemon, fleet_url, env={"XLACT_FORWARD_STATE": daemon.home / "forwarder"})
+    parts = f"system.parts WHERE database = '{database}' AND table = 'events'"
+    assert clickhouse.rows(f"SELECT uniq(partition) <= 2 FROM {parts}") == [[1]]
+    for filters in ([], ["--until", "2005-01-01"]):
+        assert rows(daemon, "query", *filters, "--fleet", fleet_url) == rows(
+            daemon, "query", *filters
+        )

@@ -1,26 +1,21 @@
 #include "client/cli/fleet/schema.h"
 
-#include <time.h>
-
 #include "base/cleanup.h"
 #include "client/cli/fleet/columns.h"
 
-/* A DateTime has 32 bits, and versions differ in what they make of more. */
-#define PARTITION                                                                               \
-    "toYYYYMM(toDateTime(toUInt32(least(greatest(intDiv(time_us, 1000000), 0), 4000000000))), " \
-    "'UTC')"
-
-int schema_month(int64_t time_us)
-{
-    time_t time_s = time_us < 0 ? 0 : time_us / 1000000;
-    struct tm date;
-    gmtime_r(&(time_t){time_s < 4000000000 ? time_s : 4000000000}, &date);
-    return date.tm_year * 12 + date.tm_mon;
-}
+/*
+ * The month of a row's time, if that is within the last year, and else of its arrival. A job may
+ * give its events any times, and a server slows and then refuses inserts that make many partitions.
+ */
+#define ARRIVAL ", arrived DateTime MATERIALIZED now()"
+#define TIME_S "intDiv(time_us, 1000000)"
+#define PARTITION                                                                             \
+    "toYYYYMM(toDateTime(toUInt32(if(" TIME_S " > toInt64(arrived) - 366 * 86400 AND " TIME_S \
+    " < toInt64(arrived) + 86400, " TIME_S ", toInt64(arrived)))), 'UTC')"
 
 /*
- * Rows with one key replace each other: that with the highest version stays. A process's key has its
- * start and not its run, since a launcher may join the run of its workers.
+ * Rows with one key replace each other: that with the highest version stays. A process's key has
+ * its start and not its run, since a launcher may join the run of its workers.
  */
 struct table {
     const char *name;
@@ -46,13 +41,13 @@ static void begin(struct pile *sql, const struct clickhouse *server, const struc
         pile_format(sql, " ON CLUSTER `%s`", layout->cluster);
 }
 
-static void add_columns(struct pile *sql, const struct table *table)
+static void add_columns(struct pile *sql, const struct table *table, const char *more)
 {
     pile_format(sql, " (");
     columns_add_definitions(sql, table->columns);
     if (table->version)
         pile_format(sql, ", %s UInt64", table->version);
-    pile_format(sql, ") ENGINE = ");
+    pile_format(sql, "%s) ENGINE = ", more);
 }
 
 static int create_table(struct clickhouse *server, const struct layout *layout,
@@ -60,7 +55,7 @@ static int create_table(struct clickhouse *server, const struct layout *layout,
 {
     AUTO_PILE struct pile sql = {0};
     begin(&sql, server, layout, table->name, layout->cluster ? "_local" : "");
-    add_columns(&sql, table);
+    add_columns(&sql, table, ARRIVAL);
     if (layout->has_keeper && layout->replicas > 1)
         pile_format(&sql, "ReplicatedReplacingMergeTree('/clickhouse/tables/{shard}/%s/%s', %s%s",
                     server->database, table->name, "'{replica}'", table->version ? ", " : "");
@@ -74,7 +69,7 @@ static int create_table(struct clickhouse *server, const struct layout *layout,
 
     /* By host, so that a batch makes one part on one shard, and a repeat meets its original. */
     begin(&sql, server, layout, table->name, "");
-    add_columns(&sql, table);
+    add_columns(&sql, table, "");
     pile_format(&sql, "Distributed('%s', '%s', '%s_local', cityHash64(host))", layout->cluster,
                 server->database, table->name);
     return clickhouse_run(server, sql.bytes, error);

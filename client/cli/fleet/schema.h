@@ -5,6 +5,3 @@
 
 /* Creates what is missing. Any number of hosts may do so at once. `cluster` may be NULL. */
 int schema_ensure(struct clickhouse *server, const char *cluster, struct error *error);
-
-/* The partition of an event or a process, as a number. */
-int schema_month(int64_t time_us);

@@ -9,7 +9,6 @@
 
 enum {
     FULL_BYTES = 8 << 20,
-    FULL_MONTHS = 32, /* a server refuses an insert into over 100 partitions, however often tried */
 };
 
 #define VERSION_OF_COMPLETE (UINT64_C(1) << 62)
@@ -20,10 +19,6 @@ struct upload {
     bool has_schema;
     struct pile events, processes;
     int64_t version;
-
-    int months[FULL_MONTHS];
-    size_t n_months;
-    int64_t noted_day;
 };
 
 DEFINE_AUTO(struct upload *, upload_free)
@@ -56,29 +51,13 @@ const char *upload_name(const struct upload *upload)
     return upload->server.name.bytes;
 }
 
-static void note_month(struct upload *upload, const struct event_view *row)
-{
-    int64_t time_us = event_number(row, FIELD_TIME), day = time_us / (INT64_C(86400) * 1000000);
-    if (upload->n_months > 0 && day == upload->noted_day)
-        return;
-    upload->noted_day = day;
-    int month = schema_month(time_us);
-    for (size_t i = 0; i < upload->n_months; i++)
-        if (upload->months[i] == month)
-            return;
-    if (upload->n_months < FULL_MONTHS)
-        upload->months[upload->n_months++] = month;
-}
-
 void upload_add_event(struct upload *upload, const struct event_view *event)
 {
-    note_month(upload, event);
     columns_write_row(&upload->events, event, COLUMNS_OF_EVENTS);
 }
 
 void upload_add_process(struct upload *upload, const struct event_view *process)
 {
-    note_month(upload, process);
     columns_write_row(&upload->processes, process, COLUMNS_OF_PROCESSES);
 
     int64_t now_us = realtime_us();
@@ -90,8 +69,7 @@ void upload_add_process(struct upload *upload, const struct event_view *process)
 
 bool upload_is_full(const struct upload *upload)
 {
-    return upload->events.size + upload->processes.size >= FULL_BYTES ||
-           upload->n_months == FULL_MONTHS;
+    return upload->events.size + upload->processes.size >= FULL_BYTES;
 }
 
 static int insert(struct upload *upload, const char *table, field_set columns, const char *more,
@@ -115,7 +93,8 @@ int upload_send(struct upload *upload, struct error *error)
           ?: insert(upload, "processes", COLUMNS_OF_PROCESSES, ", version", &upload->processes,
                     error);
     upload->has_schema = r == 0;
-    upload->n_months = r < 0 ? upload->n_months : 0;
+    if (r == -EMSGSIZE)
+        upload->events.size = upload->processes.size = 0;
     if (r == -ENOENT && upload->cluster)
         error_format(error, "%.800s; with no ZooKeeper, forward once to each of the servers",
                      error->text);

@@ -32,6 +32,6 @@ bool upload_is_full(const struct upload *upload);
  * Creates the schema if it is missing, even for an empty batch, and inserts the events, then the
  * processes. After a failure it holds what is still to be sent. -EACCES means that the server
  * refuses the credentials, and -EKEYREJECTED that TLS could not be verified. -EMSGSIZE is a
- * proxy's refusal of the batch's size.
+ * proxy's refusal of the batch's size, and then the batch is forgotten.
  */
 int upload_send(struct upload *upload, struct error *error);

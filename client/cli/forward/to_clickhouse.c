@@ -1,13 +1,9 @@
 /* A fleet's ClickHouse, as a destination. */
-#include <string.h>
-
 #include "client/cli/fleet/upload.h"
 #include "client/cli/forward/destination.h"
 
 struct to_clickhouse {
     struct destination destination;
-    const char *url, *cluster;
-    char *name;
     struct upload *upload;
 };
 
@@ -34,23 +30,12 @@ static bool is_full(const struct destination *destination)
 
 static int send_batch(struct destination *destination, struct error *error)
 {
-    struct to_clickhouse *to = (struct to_clickhouse *)destination;
-    int r = upload_send(to->upload, error);
-    if (r != -EMSGSIZE)
-        return r;
-    struct upload *empty;
-    r = upload_new(to->url, to->cluster, &empty, error);
-    if (r < 0)
-        return r;
-    upload_free(to->upload);
-    to->upload = empty;
-    return -EMSGSIZE;
+    return upload_send(upload_of(destination), error);
 }
 
 static void destroy(struct destination *destination)
 {
     upload_free(upload_of(destination));
-    free(((struct to_clickhouse *)destination)->name);
     free(destination);
 }
 
@@ -61,11 +46,8 @@ int destination_new_clickhouse(const char *url, const char *cluster, struct dest
     int r = to ? upload_new(url, cluster, &to->upload, error) : fail_memory(error);
     if (r < 0)
         return r;
-    to->url = url;
-    to->cluster = cluster;
-    to->name = strdup(upload_name(to->upload));
-    to->destination =
-        (struct destination){to->name, add_event, add_process, is_full, send_batch, destroy};
+    to->destination = (struct destination){
+        upload_name(to->upload), add_event, add_process, is_full, send_batch, destroy};
     *made = &TAKE(to)->destination;
-    return (*made)->name ? 0 : fail_memory(error);
+    return 0;
 }
