@@ -23,7 +23,7 @@ void source_ignore_notice(struct sink *sink, const char *message)
 {
 }
 
-static int rest(struct consumer *consumer, int64_t duration_ns, struct error *error)
+int source_rest(struct consumer *consumer, int64_t duration_ns, struct error *error)
 {
     if (consumer->pause)
         consumer->pause(consumer);
@@ -114,7 +114,7 @@ static int follow_on(struct remote *remote, struct stream *stream, int r, struct
             stream->query.last = NULL;
         }
         stream->answered = remote->delivered = false;
-        r = rest(consumer, POLL_NS, error) ?: delivery_make(remote, error)
+        r = source_rest(consumer, POLL_NS, error) ?: delivery_make(remote, error)
                 ?: ask_once(remote, stream, error);
     }
     return r;
@@ -158,7 +158,7 @@ int source_read_fed_store(struct store *store, store_feeder *feed, void *context
         r = scan_step(scan, &relay.sink, monotonic_ns() + STEP_NS, error);
         consumer->has_cursor = scan_cursor(scan, &consumer->cursor);
         if (r > 0 && query->follow)
-            r = rest(consumer, r == SCAN_CAUGHT_UP ? POLL_NS : 0, error) ?: r;
+            r = source_rest(consumer, r == SCAN_CAUGHT_UP ? POLL_NS : 0, error) ?: r;
         if (r == SCAN_CAUGHT_UP && feed)
             r = feed(context, error) ?: r;
     } while (r > 0 && !relay.ended);

@@ -33,6 +33,9 @@ typedef int store_feeder(void *context, struct error *error);
 int source_read_fed_store(struct store *store, store_feeder *feed, void *context,
                           const Wire__Query *query, struct consumer *consumer, struct error *error);
 
+/* Between two looks of a query that follows. It lets signals in, and gives -EINTR for one. */
+int source_rest(struct consumer *consumer, int64_t duration_ns, struct error *error);
+
 /* A sink's notice(): for stderr, and for nobody. */
 void source_say_notice(struct sink *sink, const char *message);
 void source_ignore_notice(struct sink *sink, const char *message);

@@ -1,7 +1,5 @@
 #include "client/cli/transfer/braid.h"
 
-#include <poll.h>
-#include <signal.h>
 #include <strings.h>
 #include <utlist.h>
 
@@ -361,16 +359,6 @@ static int weave_round(struct weave *weave, struct braid *braid, struct remote *
     return weave->failure;
 }
 
-static int rest(struct consumer *consumer, struct error *error)
-{
-    if (consumer->pause)
-        consumer->pause(consumer);
-    sigset_t none;
-    sigemptyset(&none);
-    struct timespec duration = timespec_of(POLL_NS);
-    return ppoll(NULL, 0, &duration, &none) < 0 ? fail(error, -EINTR, "interrupted") : 0;
-}
-
 static bool is_elsewhere(const struct braid *braid)
 {
     for (const struct member *each = braid->members; each; each = each->next)
@@ -398,7 +386,7 @@ int braid_ask(struct braid *braid, struct remote *remote, const Wire__Query *que
         {{take_daemons_row, pass_on_notice}}, &pinned, &consumer->sink, .error = error};
     r = weave_round(&weave, braid, remote, false);
     while (r == 0 && query->follow && !weave.ended)
-        r = rest(consumer, error) ?: list_members(braid, error)
+        r = source_rest(consumer, POLL_NS, error) ?: list_members(braid, error)
                 ?: probe_all(braid, remote, &pinned, pinned.run, &(struct choice){0}, error)
                 ?: weave_round(&weave, braid, remote, true);
     return r;
