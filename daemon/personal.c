@@ -7,7 +7,6 @@
 #include "base/cleanup.h"
 #include "daemon/log.h"
 #include "proto/endpoint.h"
-#include "proto/identity.h"
 
 static int make_private(int found, const struct path *directory, struct error *error)
 {
@@ -44,11 +43,6 @@ void personal_put_up_signpost(const char *socket_path)
     unlink(signpost.text);
     if (symlink(socket_path, signpost.text) < 0)
         journal_say(LOG_WARNING, "cannot create %s: %s", signpost.text, strerror(errno));
-}
-
-bool personal_is_in_batch_job(void)
-{
-    return first_variable((const char *const[]){"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", NULL});
 }
 
 void personal_shed_inheritance(void)

@@ -10,7 +10,5 @@ int personal_store(struct path *path, struct error *error);
 
 void personal_put_up_signpost(const char *socket_path);
 
-bool personal_is_in_batch_job(void);
-
 /* It outlives the command that started it, and serves others that had other limits. */
 void personal_shed_inheritance(void);

@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "daemon/personal.h"
 #include "daemon/roles.h"
+#include "proto/identity.h"
 
 enum {
     ACCEPTS_PER_ROUND = 64,
@@ -181,7 +182,7 @@ static void linger(struct server *server)
 static void on_signal(evutil_socket_t signal, short what, void *context)
 {
     struct server *server = context;
-    if (signal == SIGTERM && server->config.on_demand && personal_is_in_batch_job() &&
+    if (signal == SIGTERM && server->config.on_demand && is_in_batch_job() &&
         server->quotas.held[QUOTA_PRODUCERS] > 0)
         linger(server);
     else if (signal != SIGHUP)

@@ -44,6 +44,11 @@ static bool find_job(struct run_id *id)
     return find_slurm_job(id) || job;
 }
 
+bool is_in_batch_job(void)
+{
+    return find_job(&(struct run_id){0});
+}
+
 struct run_id run_id_find(uint64_t random)
 {
     struct run_id id = {0};

@@ -17,6 +17,9 @@ struct run_id run_id_find(uint64_t random);
 /* $XLACT_RUN_NAME; else the number of its Slurm job, if the id says more than that; else NULL. */
 const char *run_name_find(const struct run_id *id);
 
+/* Of Slurm, PBS or LSF. */
+bool is_in_batch_job(void);
+
 /* This process's, or -1. */
 int64_t rank_find(void);
 
