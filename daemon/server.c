@@ -15,109 +15,15 @@
 #include "daemon/roles.h"
 #include "proto/identity.h"
 
-enum {
-    ACCEPTS_PER_ROUND = 64,
-};
-
 #define TURN_NS NS_PER_MS
 #define LANE_NS (6 * NS_PER_MS)
 #define PULSE_NS (25 * NS_PER_MS)
 #define STALL_NS NS_PER_S /* of holding bytes that another connection is waiting for */
 #define HELLO_NS (10 * NS_PER_S)
 #define REST_NS NS_PER_S
-#define SOCKET_CHECK_NS NS_PER_S
 #define LINGER_NS (60 * NS_PER_S)
 #define LINGER_IDLE_NS NS_PER_S
 #define STOP_NS (60 * NS_PER_S)
-
-#define FOR_EACH_DOOR(door, server)                                                       \
-    for (struct door *door = (server)->doors; door < (server)->doors + N_SOCKETS; door++) \
-        if (door->accepting)
-
-/* Returns false once the backlog is empty, or no more can be accepted. */
-static bool accept_one(struct door *door)
-{
-    struct server *server = door->server;
-    int fd = accept4(door->listening.fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (fd >= 0) {
-        connection_accept(server, fd, door == &server->doors[SOCKET_RECORD]);
-    } else if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS) {
-        /* The socket stays readable, so the loop would spin. The next pulse listens again. */
-        event_del(door->accepting);
-        server->needs_pulse = true;
-    }
-    return fd >= 0;
-}
-
-static void on_connect(evutil_socket_t fd, short what, void *door)
-{
-    for (int i = 0; i < ACCEPTS_PER_ROUND && accept_one(door);)
-        i++;
-}
-
-static void close_door(struct door *door)
-{
-    if (door->accepting)
-        event_free(TAKE(door->accepting));
-    listening_close(&door->listening);
-}
-
-/* Takes over `fresh`, and makes it first unless it is inherited. */
-static int open_door(struct server *server, enum socket_id id, struct listening fresh,
-                     struct error *error)
-{
-    struct door *door = &server->doors[id];
-    struct path path = id == SOCKET_MAIN ? server->config.socket : server->config.record_socket;
-    bool own = id == SOCKET_MAIN && !*path.text;
-    int r = own ? personal_socket(&path, error) : 0;
-    if (r == 0 && !fresh.inherited)
-        r = listening_open(&fresh, path.text, server->access.personal, error);
-    struct event *accepting =
-        r < 0 ? NULL : event_new(server->base, fresh.fd, EV_READ | EV_PERSIST, on_connect, door);
-    if (!accepting) {
-        listening_close(&fresh);
-        return r ?: fail_memory(error);
-    }
-    close_door(door);
-    *door = (struct door){server, fresh, accepting};
-
-    const char *address = fresh.endpoint.address.sun_path;
-    if (own)
-        personal_put_up_signpost(address);
-    if (id == SOCKET_MAIN) {
-        server->has_own_socket = own && !fresh.inherited;
-        journal_say(LOG_INFO, "listening on %s, storing in %s", address,
-                    server->keeper.store.path.text);
-    } else {
-        journal_say(LOG_INFO, "listening on %s, for recording only", address);
-    }
-    return event_add(accepting, NULL) == 0 ? 0 : fail_memory(error);
-}
-
-/* The main one comes last, so that whoever waits for it finds both. */
-static int open_doors(struct server *server, struct error *error)
-{
-    struct listening sockets[N_SOCKETS] = {NOT_LISTENING, NOT_LISTENING};
-    int r = listening_inherit(sockets, error);
-    if (r == 0 && (sockets[SOCKET_RECORD].inherited || *server->config.record_socket.text))
-        r = open_door(server, SOCKET_RECORD, sockets[SOCKET_RECORD], error);
-    return r ?: open_door(server, SOCKET_MAIN, sockets[SOCKET_MAIN], error);
-}
-
-/* The runtime directory is removed at logout, while jobs and this daemon's hold on the store last.
- */
-static void check_socket(struct server *server, int64_t now_ns)
-{
-    struct error error;
-    struct listening *listening = &server->doors[SOCKET_MAIN].listening;
-    server->socket_check_ns = now_ns + SOCKET_CHECK_NS;
-    if (listening_is_in_place(listening))
-        return;
-    close_at(&listening->lock_fd);
-    if (open_door(server, SOCKET_MAIN, NOT_LISTENING, &error) < 0 &&
-        log_allows(&server->keeper.log))
-        journal_say(LOG_ERR, "the socket was removed: %s", error.text);
-}
 
 /* Every connection then reaches its end, and is read and rescued as if its job had gone. */
 static void begin_stop(struct server *server)
@@ -126,12 +32,7 @@ static void begin_stop(struct server *server)
         return;
     server->stop_by_ns = monotonic_ns() + STOP_NS;
     sd_notify(false, "STOPPING=1");
-    FOR_EACH_DOOR(door, server) {
-        listening_withdraw(&door->listening);
-        for (int i = 0; i <= SOMAXCONN && accept_one(door);)
-            i++;
-        event_del(door->accepting);
-    }
+    doors_shut(&server->doors);
 
     for (struct connection *each = server->connections; each; each = each->hh.next) {
         if (!may_bring_events(each))
@@ -247,8 +148,7 @@ static void pulse(struct server *server)
     server->needs_pulse = server->anyone_starved = false;
     server->pulsed_ns = monotonic_ns();
     if (!server->stop_by_ns)
-        FOR_EACH_DOOR(door, server)
-            event_add(door->accepting, NULL);
+        doors_resume(&server->doors);
 
     for (struct connection *each = server->connections, *next; each; each = next) {
         next = each->hh.next;
@@ -306,10 +206,9 @@ static int64_t keep_time(struct server *server, int64_t now_ns)
     if (!server->rested)
         due_ns = MIN(due_ns, server->worked_ns + REST_NS);
 
-    if (server->has_own_socket && !server->stop_by_ns) {
-        if (now_ns >= server->socket_check_ns)
-            check_socket(server, now_ns);
-        due_ns = MIN(due_ns, server->socket_check_ns);
+    if (!server->stop_by_ns) {
+        int64_t check_ns = doors_check(&server->doors, now_ns);
+        due_ns = MIN(due_ns, check_ns);
     }
 
     if (server->has_own_store && server->quotas.held[QUOTA_PRODUCERS] > 0) {
@@ -409,7 +308,6 @@ int server_open(struct server *server, const struct config *config,
         .invocation = invocation,
         .config = *config,
         .has_own_store = !*config->db.text,
-        .doors = {{server, NOT_LISTENING}, {server, NOT_LISTENING}},
         .keeper.store = {.lock_fd = -1, .scratch_fd = -1},
         .access = access_new(config->group, config->personal),
         .started_ns = monotonic_ns(),
@@ -428,7 +326,7 @@ int server_open(struct server *server, const struct config *config,
     if (r == 0 && server->has_own_store)
         r = personal_store(&db, error);
     r = r ?: keeper_open(&server->keeper, db.text, config->limits, config->group, error);
-    r = r ?: open_doors(server, error);
+    r = r ?: doors_open(&server->doors, server, error);
     if (r == 0)
         apply_config(server);
     return r;
@@ -436,15 +334,15 @@ int server_open(struct server *server, const struct config *config,
 
 void server_close(struct server *server)
 {
-    /* The handlers go before the store does, and a second signal must not cut that short. */
+    /* A second signal must not cut this short, once its handler has gone. */
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
 
     while (server->connections)
         connection_free(server->connections);
-    FOR_EACH_DOOR(door, server)
-        event_free(TAKE(door->accepting));
+    keeper_close(&server->keeper);
+    doors_close(&server->doors);
     for (size_t i = 0; i < ARRAY_LENGTH(server->signals); i++)
         if (server->signals[i])
             event_free(server->signals[i]);
@@ -452,9 +350,6 @@ void server_close(struct server *server)
         event_free(server->alarm);
     if (server->base)
         event_base_free(server->base);
-    keeper_close(&server->keeper);
-    for (size_t i = 0; i < N_SOCKETS; i++)
-        close_door(&server->doors[i]);
     quotas_deinit(&server->quotas);
     arena_deinit(&server->arena);
 }

@@ -9,16 +9,9 @@
 #include "daemon/access.h"
 #include "daemon/config.h"
 #include "daemon/connection.h"
+#include "daemon/doors.h"
 #include "daemon/home.h"
-#include "daemon/socket.h"
 #include "proto/arena.h"
-
-/* A socket, and the wait for its callers. */
-struct door {
-    struct server *server;
-    struct listening listening;
-    struct event *accepting; /* NULL if there is no such socket */
-};
 
 struct server {
     const struct invocation *invocation;
@@ -27,7 +20,7 @@ struct server {
 
     struct event_base *base;
     struct event *alarm, *signals[3];
-    struct door doors[N_SOCKETS];
+    struct doors doors;
     struct access access;
     struct quotas quotas;
     struct keeper keeper;
@@ -38,8 +31,6 @@ struct server {
     uint64_t last_serial;
     struct lane lanes[LANE_COUNT];
 
-    bool has_own_socket; /* the user's, which it makes again if it is removed */
-    int64_t socket_check_ns;
     bool has_own_store; /* the user's, in their home */
     struct home home;
 
