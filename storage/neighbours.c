@@ -24,6 +24,21 @@ static bool split_tag(const char *name, const char *ending, size_t ending_length
            fnmatch(ending, name + length, 0) == 0;
 }
 
+static struct path file_of(const struct neighbours *neighbours, const struct host_tag *tag,
+                           const char *suffix)
+{
+    struct path path = {""};
+    path_format(&path, "%s/%s%s", neighbours->directory.text, tag->text, suffix);
+    return path;
+}
+
+/* A copy or an export may be named like a host's store: a date has eight hexadecimal digits. */
+static bool is_a_daemons(const struct neighbours *neighbours, const struct host_tag *tag)
+{
+    struct path stem = file_of(neighbours, tag, "");
+    return files_exist(stem.text, ".db.lock") || files_exist(stem.text, ".log");
+}
+
 static struct neighbour *find_or_add(struct neighbours *neighbours, const struct host_tag *tag)
 {
     for (size_t i = neighbours->count; i-- > 0;)
@@ -87,7 +102,7 @@ struct listing {
 static int list_store(void *context, const struct host_tag *tag, const char *path)
 {
     struct listing *listing = context;
-    if (strcmp(tag->text, listing->own.text) == 0)
+    if (strcmp(tag->text, listing->own.text) == 0 || !is_a_daemons(listing->neighbours, tag))
         return 0;
     struct neighbour *neighbour = find_or_add(listing->neighbours, tag);
     if (!neighbour)
@@ -144,14 +159,6 @@ void neighbours_deinit(struct neighbours *neighbours)
 {
     free(TAKE(neighbours->all));
     neighbours->count = 0;
-}
-
-static struct path file_of(const struct neighbours *neighbours, const struct host_tag *tag,
-                           const char *suffix)
-{
-    struct path path = {""};
-    path_format(&path, "%s/%s%s", neighbours->directory.text, tag->text, suffix);
-    return path;
 }
 
 struct path neighbours_store(const struct neighbours *neighbours, const struct host_tag *tag)

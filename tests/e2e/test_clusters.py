@@ -324,15 +324,22 @@ def test_a_damaged_store_is_named_and_the_others_are_read(machine, person):
     Node(machine, "good", 77).record("emit=2")
     (person.state / "bad-0123abcd.db").write_bytes(b"not a database" * 999)
     (person.state / "new-0123abcd.db").touch()
-    (person.state / "backup.db").write_bytes(b"the user's own")
+    for name in ("bad", "new"):
+        (person.state / f"{name}-0123abcd.log").touch()
     done = person.xlact("runs", "-o", "json")
     assert json_lines(done.stdout)[0]["compilations"] == 2
     assert done.stderr.count("\n") == 1 and "bad-0123abcd.db" in done.stderr
     assert "may lack" in person.xlact("check", "--max-compilations", "9", status=1).stderr
 
 
+def prune(person, settings):
+    """A personal daemon does it at its first rest."""
+    (person.home / "x.conf").write_text(settings)
+    person.run("xlactd", "--personal", "--config", person.home / "x.conf", "--idle-exit", "1001ms")
+
+
 def clone(node, name):
-    for suffix in ("", "-wal"):
+    for suffix in ("", "-wal", ".lock"):
         shutil.copy(f"{node.store}{suffix}", node.state / f"{name}-0123abcd.db{suffix}")
     return Node(node.machine, name, 0)
 
@@ -360,13 +367,19 @@ def test_what_other_hosts_left_is_kept_within_the_limits(machine, person, settin
         spool.mkdir(parents=True)
         (spool / "0.partial").touch()
         node.was_last_used(days_ago)
-    (person.state / "backup.db").write_bytes(bytes(9 << 20))
-    os.utime(person.state / "backup.db", (0, 0))
-    (person.home / "x.conf").write_text(settings)
-
-    person.run("xlactd", "--personal", "--config", person.home / "x.conf", "--idle-exit", "1001ms")
+    prune(person, settings)
     assert "".join(node.name for node in nodes if node.files) == kept
-    assert (person.state / "backup.db").exists()
+
+
+def test_an_export_beside_the_stores_is_neither_read_nor_removed(machine, person):
+    Node(machine, "a", 81).record("emit=2")
+    export = person.state / "baseline-20260104.db"
+    person.xlact("export", export)
+    assert numbers(read(person, "query")) == [1, 2]
+    machine.stop_personal_daemons()
+    os.utime(export, (0, 0))
+    prune(person, "max-age = 30d")
+    assert export.exists()
 
 
 @pytest.mark.unsanitized
