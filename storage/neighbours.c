@@ -218,14 +218,14 @@ static bool remove_neighbour(const struct neighbours *neighbours, struct host_ta
 void neighbours_prune(const struct neighbours *neighbours, struct store_limits limits,
                       void (*tell)(const struct neighbour *removed))
 {
-    int64_t now_us = realtime_us(), total_bytes = 0;
+    int64_t now_us = realtime_us(), newer_bytes = 0;
     for (size_t i = 0; i < neighbours->count; i++) {
         const struct neighbour *each = &neighbours->all[i];
         int64_t silent_us = now_us - each->written_us;
-        total_bytes += each->size_bytes;
+        bool is_displaced = newer_bytes >= limits.max_size_bytes && silent_us > SPARED_US;
+        newer_bytes += each->size_bytes;
         bool expired = limits.max_age_us && silent_us > MAX(limits.max_age_us, NEIGHBOURS_SKEW_US);
-        if ((expired || (total_bytes > limits.max_size_bytes && silent_us > SPARED_US)) &&
-            remove_neighbour(neighbours, each->tag))
+        if ((expired || is_displaced) && remove_neighbour(neighbours, each->tag))
             tell(each);
     }
 }

@@ -34,9 +34,9 @@ int neighbours_walk_spool(const struct neighbours *neighbours, const struct host
                           int (*take)(void *context, const char *path), void *context);
 
 /*
- * Removes all of each host that has not written for the age limit, and then, the longest silent
- * first, of those that take all together past the size limit. The latter spares any that wrote in
- * the last week. `tell` hears of each.
+ * Removes all of each host that has not written for the age limit. The same goes for one that has
+ * not for a week, if those that wrote since then fill the size limit by themselves. `tell` hears of
+ * each.
  */
 void neighbours_prune(const struct neighbours *neighbours, struct store_limits limits,
                       void (*tell)(const struct neighbour *removed));

@@ -356,7 +356,7 @@ def test_there_may_be_more_stores_than_descriptors_allow(machine, person):
 
 @pytest.mark.parametrize(
     ("settings", "kept"),
-    [("", "abcd"), ("max-size = 1M", "ab"), ("max-size = 5M", "abc"), ("max-age = 2d", "a")],
+    [("", "abcd"), ("max-size = 1M", "ab"), ("max-size = 4M", "abc"), ("max-age = 2d", "a")],
 )
 def test_what_other_hosts_left_is_kept_within_the_limits(machine, person, settings, kept):
     first = Node(machine, "a", 79).record("emit=1")
