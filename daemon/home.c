@@ -1,10 +1,44 @@
 #include "daemon/home.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "base/units.h"
 #include "storage/neighbours.h"
 #include "storage/retention.h"
 
 #define PRUNE_NS (3600 * NS_PER_S)
+
+/* It is a link, whose target is the number, since that is written in one step. */
+static int find_size_note(struct path *path)
+{
+    return dirs_state(path) ?: path_format(path, "%s/max-size", path->text);
+}
+
+static int64_t noted_size_bytes(const struct path *note)
+{
+    char text[32] = "";
+    int64_t size_bytes;
+    return readlink(note->text, text, sizeof text - 1) > 0 && parse_integer(text, &size_bytes) == 0
+               ? size_bytes
+               : 0;
+}
+
+void home_set_limits(struct home *home, struct store_limits limits)
+{
+    home->limits = limits;
+    struct path note;
+    int64_t noted_bytes = find_size_note(&note) == 0 ? noted_size_bytes(&note) : -1;
+    if (!limits.max_size_bytes) {
+        home->limits.max_size_bytes = MAX(noted_bytes, STORE_DEFAULT_BYTES);
+    } else if (noted_bytes >= 0 && noted_bytes != limits.max_size_bytes) {
+        char text[32];
+        snprintf(text, sizeof text, "%" PRId64, limits.max_size_bytes);
+        unlink(note.text);
+        if (symlink(text, note.text) < 0 && errno != EEXIST)
+            journal_say(LOG_WARNING, "cannot create %s: %s", note.text, strerror(errno));
+    }
+}
 
 int64_t home_beat(struct home *home, struct keeper *keeper, int64_t now_ns)
 {
@@ -36,6 +70,6 @@ void home_rest(struct home *home, struct keeper *keeper, int64_t now_ns)
     home->prune_ns = now_ns + PRUNE_NS;
     struct neighbours neighbours;
     if (neighbours_list(&neighbours, &error) == 0)
-        neighbours_prune(&neighbours, keeper->store.limits, log_removal);
+        neighbours_prune(&neighbours, home->limits, log_removal);
     neighbours_deinit(&neighbours);
 }

@@ -48,6 +48,8 @@ static void apply_config(struct server *server)
     int64_t max_size_bytes = server->keeper.store.limits.max_size_bytes;
     quotas_fit_store(&server->quotas, (size_t)store_usable_bytes(max_size_bytes));
     server->idle_exit_ns = MIN(server->config.idle_exit_us, INT64_MAX / 2 / NS_PER_US) * NS_PER_US;
+    if (server->has_own_store)
+        home_set_limits(&server->home, server->config.limits);
     if (*server->config.file.text)
         journal_say(LOG_INFO, "using the settings in %s", server->config.file.text);
 }

@@ -371,6 +371,15 @@ def test_what_other_hosts_left_is_kept_within_the_limits(machine, person, settin
     assert "".join(node.name for node in nodes if node.files) == kept
 
 
+def test_lost_settings_do_not_cost_what_they_allowed_other_hosts(machine, person):
+    first = Node(machine, "a", 82).record("emit=1")
+    second = clone(first, "b").was_last_used(days_ago=9)
+    os.truncate(f"{first.store}-wal", 2 << 30)
+    for settings, is_kept in [("max-size = 5G", True), ("", True), ("max-size = 1G", False)]:
+        prune(person, settings)
+        assert bool(second.files) == is_kept, settings
+
+
 def test_an_export_beside_the_stores_is_neither_read_nor_removed(machine, person):
     Node(machine, "a", 81).record("emit=2")
     export = person.state / "baseline-20260104.db"
