@@ -27,6 +27,7 @@ static int64_t noted_size_bytes(const struct path *note)
 void home_set_limits(struct home *home, struct store_limits limits)
 {
     home->limits = limits;
+    home->prune_ns = 0;
     struct path note;
     int64_t noted_bytes = find_size_note(&note) == 0 ? noted_size_bytes(&note) : -1;
     if (!limits.max_size_bytes) {
@@ -56,7 +57,7 @@ static void log_removal(const struct neighbour *removed)
                 say_duration(realtime_us() - removed->written_us).text);
 }
 
-void home_rest(struct home *home, struct keeper *keeper, int64_t now_ns)
+void home_rest(struct home *home, struct keeper *keeper)
 {
     /* This also sends a network file system what this host has only cached. The next commit would
      * meet any failure again, and reports it. */
@@ -64,12 +65,16 @@ void home_rest(struct home *home, struct keeper *keeper, int64_t now_ns)
     if (keeper_is_well(keeper) && keeper->changes != home->settled_changes)
         retention_empty_log(&keeper->store, &error);
     home->settled_changes = keeper->changes;
+}
 
+int64_t home_prune(struct home *home, int64_t now_ns)
+{
     if (now_ns < home->prune_ns)
-        return;
-    home->prune_ns = now_ns + PRUNE_NS;
+        return home->prune_ns;
+    struct error error;
     struct neighbours neighbours;
     if (neighbours_list(&neighbours, &error) == 0)
         neighbours_prune(&neighbours, home->limits, log_removal);
     neighbours_deinit(&neighbours);
+    return home->prune_ns = now_ns + PRUNE_NS;
 }

@@ -22,6 +22,8 @@ void home_set_limits(struct home *home, struct store_limits limits);
 /* Shows that it is alive, while it has jobs. Returns when it next has to. */
 int64_t home_beat(struct home *home, struct keeper *keeper, int64_t now_ns);
 
-/* With nothing else to do: leaves the store quick to read, and limits what other hosts have left.
- */
-void home_rest(struct home *home, struct keeper *keeper, int64_t now_ns);
+/* With nothing else to do: leaves the store quick to read. */
+void home_rest(struct home *home, struct keeper *keeper);
+
+/* Limits what other hosts have left, if that is due. Returns when it next is. */
+int64_t home_prune(struct home *home, int64_t now_ns);

@@ -199,7 +199,7 @@ static int64_t keep_time(struct server *server, int64_t now_ns)
 
     if (!server->rested && now_ns - server->worked_ns >= REST_NS) {
         if (server->has_own_store)
-            home_rest(&server->home, &server->keeper, now_ns);
+            home_rest(&server->home, &server->keeper);
         keeper_rest(&server->keeper);
         arena_reset(&server->arena);
         malloc_trim(0);
@@ -207,6 +207,10 @@ static int64_t keep_time(struct server *server, int64_t now_ns)
     }
     if (!server->rested)
         due_ns = MIN(due_ns, server->worked_ns + REST_NS);
+    if (server->rested && server->has_own_store) {
+        int64_t prune_ns = home_prune(&server->home, now_ns);
+        due_ns = MIN(due_ns, prune_ns);
+    }
 
     if (!server->stop_by_ns) {
         int64_t check_ns = doors_check(&server->doors, now_ns);

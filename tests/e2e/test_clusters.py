@@ -380,6 +380,21 @@ def test_lost_settings_do_not_cost_what_they_allowed_other_hosts(machine, person
         assert bool(second.files) == is_kept, settings
 
 
+def test_an_idle_daemon_applies_a_new_limit_to_other_hosts(machine, person):
+    first = Node(machine, "a", 83).record("emit=1").was_last_used(days_ago=3)
+    second = clone(first, "b").was_last_used(days_ago=9)
+    (person.home / "x.conf").write_text("max-age = 5d")
+    daemon = person.start("xlactd", "--personal", "--config", person.home / "x.conf")
+    while "that b left" not in daemon.line(daemon.stderr):
+        pass
+    assert first.files and not second.files
+    (person.home / "x.conf").write_text("max-age = 2d")
+    daemon.send_signal(signal.SIGHUP)
+    while "that a left" not in daemon.line(daemon.stderr):
+        pass
+    assert not first.files
+
+
 def test_an_export_beside_the_stores_is_neither_read_nor_removed(machine, person):
     Node(machine, "a", 81).record("emit=2")
     export = person.state / "baseline-20260104.db"
