@@ -51,11 +51,12 @@ static int open_door(struct doors *doors, enum socket_id id, struct listening fr
 {
     struct server *server = doors->server;
     struct door *door = &doors->all[id];
-    struct path path = id == SOCKET_MAIN ? server->config.socket : server->config.record_socket;
-    bool own = id == SOCKET_MAIN && !*path.text;
-    int r = own ? personal_socket(&path, error) : 0;
-    if (r == 0 && !fresh.inherited)
-        r = listening_open(&fresh, path.text, server->access.personal, error);
+    const struct config *config = &server->config;
+    const char *path = id == SOCKET_MAIN ? config->socket.text : config->record_socket.text;
+    bool own = !*path && id == SOCKET_MAIN;
+    int r = fresh.inherited ? 0
+            : own           ? personal_listen(&fresh, error)
+                            : listening_open(&fresh, path, server->access.personal, error);
     struct event *accepting =
         r < 0 ? NULL : event_new(server->base, fresh.fd, EV_READ | EV_PERSIST, on_connect, door);
     if (!accepting) {

@@ -6,7 +6,7 @@
 
 #include "base/cleanup.h"
 #include "daemon/log.h"
-#include "proto/endpoint.h"
+#include "proto/identity.h"
 
 static int make_private(int found, const struct path *directory, struct error *error)
 {
@@ -19,13 +19,27 @@ static int make_private(int found, const struct path *directory, struct error *e
     return r < 0 ? fail(error, r, "cannot create %s: %s", directory->text, strerror(-r)) : 0;
 }
 
-int personal_socket(struct path *path, struct error *error)
+/* A scheduler may give each job a /tmp of its own, but all see the home. */
+static int listen_in_home(struct listening *listening, struct error *error)
 {
+    struct path path;
+    int r = dirs_host_file(&path, "") ?: dirs_make_private(path.text)
+                ?: path_format(&path, "%s/" ENDPOINT_NAME, path.text)
+                ?: listening_open(listening, path.text, true, error);
+    if (r < 0)
+        listening_close(listening);
+    return r;
+}
+
+int personal_listen(struct listening *listening, struct error *error)
+{
+    /* Not every home can hold a socket, or has a path that is short enough for one. */
+    if (is_in_batch_job() && listen_in_home(listening, error) == 0)
+        return 0;
     struct path directory;
     struct endpoint endpoint;
-    return make_private(dirs_runtime(&directory) ?: endpoint_personal(&endpoint)
-                            ?: path_format(path, "%s", endpoint.address.sun_path),
-                        &directory, error);
+    return make_private(dirs_runtime(&directory) ?: endpoint_personal(&endpoint), &directory, error)
+               ?: listening_open(listening, endpoint.address.sun_path, true, error);
 }
 
 int personal_store(struct path *path, struct error *error)

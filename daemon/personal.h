@@ -1,11 +1,10 @@
 /* Where one user's own daemon listens and stores, and how that user's commands find it. */
 #pragma once
 
-#include "base/dirs.h"
-#include "base/error.h"
+#include "daemon/socket.h"
 
 /* Each creates the directory. Every host has a store of its own, since hosts may share a home. */
-int personal_socket(struct path *path, struct error *error);
+int personal_listen(struct listening *listening, struct error *error);
 int personal_store(struct path *path, struct error *error);
 
 void personal_put_up_signpost(const char *socket_path);

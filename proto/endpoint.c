@@ -44,7 +44,7 @@ int endpoint_personal(struct endpoint *endpoint)
     *endpoint = (struct endpoint){0};
     int r = endpoint_signpost(&path) ?: endpoint_follow(endpoint, path.text);
     if (r < 0)
-        r = dirs_runtime(&path) ?: path_format(&path, "%s/xlact.sock", path.text)
+        r = dirs_runtime(&path) ?: path_format(&path, "%s/" ENDPOINT_NAME, path.text)
                 ?: endpoint_at(endpoint, path.text);
     endpoint->personal = true;
     return r;

@@ -6,7 +6,8 @@
 
 #include "base/dirs.h"
 
-#define ENDPOINT_SYSTEM_PATH "/run/xlact/xlact.sock"
+#define ENDPOINT_NAME "xlact.sock"
+#define ENDPOINT_SYSTEM_PATH "/run/xlact/" ENDPOINT_NAME
 
 /*
  * A link beside the personal store to the socket of the daemon that has it. A login, a cron job and

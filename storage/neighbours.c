@@ -191,12 +191,16 @@ static int remove_file(void *context, const char *path)
     return 0;
 }
 
+static void remove_directory(const char *path)
+{
+    walk_files(path, remove_file, NULL);
+    rmdir(path);
+}
+
 static int remove_spool(void *doomed, const struct host_tag *tag, const char *path)
 {
-    if (strcmp(tag->text, ((struct host_tag *)doomed)->text) == 0) {
-        walk_files(path, remove_file, NULL);
-        rmdir(path);
-    }
+    if (strcmp(tag->text, ((struct host_tag *)doomed)->text) == 0)
+        remove_directory(path);
     return 0;
 }
 
@@ -210,6 +214,7 @@ static bool remove_neighbour(const struct neighbours *neighbours, struct host_ta
     files_remove(store.text);
     unlink(file_of(neighbours, &tag, ".log").text);
     unlink(file_of(neighbours, &tag, ".sock").text);
+    remove_directory(file_of(neighbours, &tag, "").text);
     walk(neighbours->directory.text, true, remove_spool, &tag);
     files_remove_lock(store.text);
     return true;

@@ -295,6 +295,36 @@ def test_the_last_events_after_a_schedulers_sigterm_are_stored(machine, person):
     assert read(person, "runs")[0]["state"] == "complete" and numbers(person.events()) == [1, 2, 3]
 
 
+def test_two_jobs_on_a_node_share_a_daemon_though_each_has_a_private_tmp(machine, person):
+    def begin(job_id, *steps):
+        node = Node(machine, "a", job_id)
+        script = 'mount -t tmpfs none "$TMPDIR" && exec xlact run job "$@"'
+        env = {"TMPDIR": node.env["XDG_RUNTIME_DIR"], "XDG_RUNTIME_DIR": None}
+        job = node.start("unshare", "--mount", "sh", "-c", script, "sh", *steps, env=env)
+        assert (job.line(), job.line()) == ("0", "waiting")
+        return job
+
+    first = begin(84, "emit=1", "flush=60000", "wait")
+    second = begin(85, "emit=2", "flush=5000", "wait", "emit=1", "flush=60000", "wait")
+    assert person.counts("run") == {"84": 1, "85": 2}
+
+    # The daemon dies with the job that started it.
+    kill(first)
+    second.go_on()
+    assert (second.line(), second.line()) == ("0", "waiting")
+    second.go_on()
+    assert "3 compilations" in second.line(second.stderr)
+    second.finish()
+    assert person.counts("run") == {"84": 1, "85": 3} and not person.spooled()
+
+
+def test_a_job_is_recorded_where_the_home_cannot_hold_a_socket(machine, person):
+    state = {"XDG_STATE_HOME": person.home / ("long" * 25)}
+    Node(machine, "a", 86, **state).record("emit=2")
+    assert numbers(read(person, "query", env=state)) == [1, 2]
+    assert (machine.directory / "run-a/xlact/xlact.sock").exists()
+
+
 def test_a_spool_counts_once_before_and_after_its_host_delivers_it(machine, person):
     node = Node(machine, "a", 76)
     script = """xlact status -o json; exec job emit=2 flush=60000 wait emit=3"""
