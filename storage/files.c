@@ -61,18 +61,22 @@ static int64_t last_beat_ns(const char *path)
     return fd >= 0 && fstat(fd, &status) == 0 ? timespec_ns(status.st_mtim) : 0;
 }
 
-bool files_have_writer(const char *path)
+struct beat files_last_beat(const char *path)
+{
+    int64_t beat_ns = last_beat_ns(path), age_ns = MAX(realtime_ns() - beat_ns, 0);
+    return (struct beat){beat_ns, monotonic_ns() - age_ns + MISSED_BEATS * FILES_BEAT_NS};
+}
+
+bool files_have_writer(const char *path, struct beat seen)
 {
     if (is_locked(path))
         return true;
-    int64_t beat_ns = last_beat_ns(path), now_ns = realtime_ns();
-    int64_t end_ns = monotonic_ns() + MIN(beat_ns - now_ns, 0) + MISSED_BEATS * FILES_BEAT_NS;
-    while (monotonic_ns() < end_ns) {
+    while (last_beat_ns(path) == seen.time_ns) {
+        if (monotonic_ns() >= seen.missed_ns)
+            return false;
         nanosleep(&(struct timespec){.tv_nsec = FILES_BEAT_NS / 10}, NULL);
-        if (last_beat_ns(path) != beat_ns)
-            return true;
     }
-    return false;
+    return true;
 }
 
 static bool holds_named_lock(int fd, const char *path)
@@ -193,7 +197,8 @@ int files_check_host(const char *path, struct error *error)
 {
     AUTO(close) int fd = open(beside(path, ".lock").text, O_RDONLY | O_CLOEXEC);
     struct host_tag holder = lock_holder(fd);
-    if (strcmp(holder.text, dirs_host_tag().text) == 0 || !files_have_writer(path))
+    if (strcmp(holder.text, dirs_host_tag().text) == 0 ||
+        !files_have_writer(path, files_last_beat(path)))
         return 0;
     return fail(error, -EBUSY,
                 "%s is being written on another host, %s; read it there, or once that xlactd has "

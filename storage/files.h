@@ -22,8 +22,18 @@ int files_renew_lock(const char *path, int *fd, struct error *error);
 #define FILES_BEAT_NS NS_PER_S
 void files_beat(int lock_fd);
 
-/* By its lock, or else by its beat. If the last was recent, it waits a little for the next. */
-bool files_have_writer(const char *path);
+struct beat {
+    int64_t time_ns;
+    int64_t missed_ns; /* on the monotonic clock: when the next is too late */
+};
+
+struct beat files_last_beat(const char *path);
+
+/*
+ * By its lock, or else by a beat after the one `seen`. If that was recent, it waits a little for
+ * the next. Whoever asks about many stores looks at all first, and so waits only once.
+ */
+bool files_have_writer(const char *path, struct beat seen);
 
 /* Only while holding the lock. */
 void files_remove_lock(const char *path);

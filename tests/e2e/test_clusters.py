@@ -384,6 +384,20 @@ def test_there_may_be_more_stores_than_descriptors_allow(machine, person):
     assert ",12000," in person.run(*limited, "--count-by", "run").stdout
 
 
+@pytest.mark.unsanitized
+def test_the_wait_for_signs_of_life_is_one_for_all_hosts(machine, person):
+    node = Node(machine, "a", 87)
+    kill(node.begin("emit=1", "flush=60000", "wait"))
+    for i in range(3):
+        clone(node, f"n{i}").was_last_used(days_ago=-0.01)
+    trace = machine.directory / "trace"
+    person.xlact("sync")
+    done = person.run("strace", "-o", trace, "-e", "trace=/nanosleep", "xlact", "runs")
+
+    # It looks ten times a second, for three seconds.
+    assert "incomplete" in done.stdout and trace.read_text().count("nanosleep") <= 31
+
+
 @pytest.mark.parametrize(
     ("settings", "kept"),
     [("", "abcd"), ("max-size = 1M", "ab"), ("max-size = 4M", "abc"), ("max-age = 2d", "a")],

@@ -27,6 +27,7 @@ struct strand {
     bool is_spool, is_open, abandoned;
     struct strand *spool;
     struct store store;
+    struct beat beat; /* as it was at first */
 
     Wire__Query query;
     struct scan *scan;
@@ -70,6 +71,7 @@ struct strand *strand_new(const struct neighbours *neighbours, const struct host
     struct strand *strand = table_allocate(sizeof *strand);
     *strand =
         (struct strand){{keep_row, source_say_notice}, neighbours, *tag, is_spool, .spool = spool};
+    strand->beat = files_last_beat(neighbours_store(neighbours, tag).text);
     return strand;
 }
 
@@ -142,7 +144,7 @@ void strand_check_life(struct strand *strand)
     bool may_be_running =
         open_store(strand, &ignored) < 0 || catalog_has_running(&strand->store, &ignored) != 0;
     struct path path = neighbours_store(strand->neighbours, &strand->tag);
-    strand->abandoned = may_be_running && !files_have_writer(path.text);
+    strand->abandoned = may_be_running && !files_have_writer(path.text, strand->beat);
 
     /* It may have ended its processes and left, since the store was opened. */
     if (strand->abandoned)
