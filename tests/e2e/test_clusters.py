@@ -215,6 +215,15 @@ def test_a_running_job_is_followed_and_a_killed_one_is_incomplete(machine, perso
     assert read(person, "runs") == [run]
 
 
+def test_a_job_that_is_still_in_the_queue_is_waited_for(machine, person):
+    Node(machine, "a", 88).record("emit=1")
+    tail = person.start("xlact", "tail", "-o", "json", "--run", "89")
+    eventually(lambda: "poll" in Path(f"/proc/{tail.pid}/wchan").read_text())
+    person.xlact("sync")
+    Node(machine, "b", 89, SLURM_CLUSTER_NAME="lab").record("emit=3")
+    assert numbers(tail.event() for _ in range(3)) == [1, 2, 3]
+
+
 @pytest.mark.unsanitized
 def test_a_writer_is_known_to_be_alive_where_locks_do_not_cross_hosts(machine, person):
     (machine.directory / "locks.c").write_text(LOCAL_LOCKS)

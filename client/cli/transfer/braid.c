@@ -371,10 +371,18 @@ int braid_ask(struct braid *braid, struct remote *remote, const Wire__Query *que
               struct consumer *consumer, struct error *error)
 {
     struct choice choice = {0};
+    Wire__Query pinned = *query;
     int r = *query->run ? choose_run(braid, remote, query, &choice, error) : 0;
+
+    /* A job that is still in the queue may start on any host. All of its events are then new. */
+    bool awaits = query->follow && *query->run && strcasecmp(query->run, "last") != 0;
+    while (r == 0 && awaits && !choice.rank) {
+        pinned.last = NULL;
+        r = source_rest(consumer, POLL_NS, error) ?: list_members(braid, error)
+                ?: choose_run(braid, remote, query, &choice, error);
+    }
     if (r < 0)
         return r;
-    Wire__Query pinned = *query;
     if (choice.rank) {
         pinned.run = choice.id.text;
         pinned.run_name = *query->run_name ? query->run_name : choice.name.text;
