@@ -49,6 +49,11 @@ bool quota_has_room(const struct quotas *quotas, const struct user *user, enum q
 {
     if (kind == QUOTA_BYTES && user->held[kind] + amount <= FLOOR_BYTES)
         return true;
+
+    /* A container may be many users. With any one of the host's, all still leave others room. */
+    if (user->caller.records_only && kind != QUOTA_BYTES &&
+        quotas->held_by_containers[kind] + amount > quotas->in_all[kind] / 4)
+        return false;
     return user->held[kind] + amount <= quotas->per_user[kind] &&
            quotas->held[kind] + amount <= quotas->in_all[kind];
 }
@@ -57,6 +62,8 @@ void quota_add(struct quotas *quotas, struct user *user, enum quota_kind kind, s
 {
     user->held[kind] += (size_t)amount;
     quotas->held[kind] += (size_t)amount;
+    if (user->caller.records_only)
+        quotas->held_by_containers[kind] += (size_t)amount;
 }
 
 bool quota_is_above_floor(const struct user *user)

@@ -38,6 +38,7 @@ struct user {
 struct quotas {
     struct user *users;
     size_t held[QUOTA_KINDS], per_user[QUOTA_KINDS], in_all[QUOTA_KINDS];
+    size_t held_by_containers[QUOTA_KINDS]; /* the part of `held` that only records */
 };
 
 void quotas_init(struct quotas *quotas, size_t max_descriptors);

@@ -99,6 +99,16 @@ def test_a_container_at_its_limit_does_not_lock_its_user_out(machine):
 
 
 @pytest.mark.root
+def test_one_user_at_the_limit_on_both_sockets_does_not_lock_others_out(machine):
+    record = types.SimpleNamespace(socket=machine.directory / "record/xlact.sock")
+    host = machine.daemon("--record-socket", record.socket, wrapper=["prlimit", "--nofile=128"])
+    held = [[wire.Connection(door) for _ in range(40)] for door in (record, host)]
+    assert all("as many connections" in each[-1].refusal() for each in held)
+    other = host.user(1001)
+    assert other.job("emit=1", "flush=5000") == ["0"] and numbers(other.events()) == [1]
+
+
+@pytest.mark.root
 def test_a_container_spools_while_the_daemon_is_away_and_finds_it_again(host):
     box = Container(host)
     script = "job emit=2 flush=60000 wait emit=3; echo spooled; read line"
