@@ -160,9 +160,12 @@ def test_a_personal_daemon_records_for_a_rootless_container(machine):
 @pytest.mark.root
 @pytest.mark.unsanitized
 def test_the_pages_commands_work_with_bubblewrap(host):
-    (host.machine.directory / "train.py").write_text("import os; os.execlp('job', 'job', 'emit=5')")
+    (host.machine.directory / "train.py").write_text(
+        "import os; assert not os.path.exists('/var/lib/xlact'); os.execlp('job', 'job', 'emit=5')"
+    )
     like_the_service = f"""
         mount -t tmpfs none /run && mkdir -p /run/xlact/record
+        mount -t tmpfs none /var/lib && mkdir /var/lib/xlact
         mount --bind record /run/xlact/record && ln -s {host.socket} /run/xlact/xlact.sock
     """
     script = like_the_service + examples.block("docs/containers.md", "bwrap").script
