@@ -218,8 +218,7 @@ def test_a_running_job_is_followed_and_a_killed_one_is_incomplete(machine, perso
 def test_a_job_that_is_still_in_the_queue_is_waited_for(machine, person):
     Node(machine, "a", 88).record("emit=1")
     tail = person.start("xlact", "tail", "-o", "json", "--run", "89")
-    eventually(lambda: "poll" in Path(f"/proc/{tail.pid}/wchan").read_text())
-    person.xlact("sync")
+    assert numbers(person.events()) == [1]
     Node(machine, "b", 89, SLURM_CLUSTER_NAME="lab").record("emit=3")
     assert numbers(tail.event() for _ in range(3)) == [1, 2, 3]
 
