@@ -447,6 +447,17 @@ def test_an_idle_daemon_applies_a_new_limit_to_other_hosts(machine, person):
     assert not first.files
 
 
+def test_the_nodes_of_a_job_take_turns_to_look_at_all_the_others(machine, person):
+    first = Node(machine, "a", 90).record("emit=1")
+    for hours_ago, is_kept in [(0.1, True), (1.1, False)]:
+        (person.state / "pruned").write_text("\n")
+        os.utime(person.state / "pruned", (time.time() - hours_ago * 3600,) * 2)
+        first.was_last_used(days_ago=3)
+        prune(Node(machine, "b", 91), "max-age = 2d")
+        assert bool(first.files) == is_kept
+    assert (person.state / "pruned").stat().st_mtime > time.time() - 3600
+
+
 def test_an_export_beside_the_stores_is_neither_read_nor_removed(machine, person):
     Node(machine, "a", 81).record("emit=2")
     export = person.state / "baseline-20260104.db"
