@@ -313,7 +313,7 @@ def test_two_jobs_on_a_node_share_a_daemon_though_each_has_a_private_tmp(machine
         return job
 
     first = begin(84, "emit=1", "flush=60000", "wait")
-    second = begin(85, "emit=2", "flush=5000", "wait", "emit=1", "flush=60000", "wait")
+    second = begin(85, "emit=2", "flush=60000", "wait", "emit=1", "flush=60000", "wait")
     assert person.counts("run") == {"84": 1, "85": 2}
 
     # The daemon dies with the job that started it.
