@@ -119,7 +119,7 @@ static int list_spool_file(void *context, const char *path)
     struct neighbour *neighbour = find_or_add(listing->neighbours, listing->spooler);
     if (!neighbour)
         return -ENOMEM;
-    neighbour->has_spool |= count_file(neighbour, path, "");
+    neighbour->has_spool |= count_file(neighbour, path, "") && endpoint_is_spool_file(path);
     return 0;
 }
 

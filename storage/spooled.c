@@ -133,3 +133,12 @@ bool spooled_has(struct store *store, const struct event_view *process)
     return db_value(&store->db, "SELECT id FROM process WHERE uid = ? AND producer = ?",
                     event_number(process, FIELD_UID), event_number(process, FIELD_PRODUCER));
 }
+
+bool spooled_has_event(struct store *store, const struct event_view *event)
+{
+    return db_value(&store->db,
+                    "SELECT id FROM process p WHERE uid = ?1 AND producer = ?2 AND next_seq > ?3"
+                    " AND EXISTS (SELECT 1 FROM subject WHERE process = p.id AND first_seq <= ?3)",
+                    event_number(event, FIELD_UID), event_number(event, FIELD_PRODUCER),
+                    event_number(event, FIELD_SEQ));
+}

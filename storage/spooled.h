@@ -12,3 +12,6 @@ int spooled_open(struct store *store, const struct neighbours *neighbours,
 
 /* Whether it has this process, and so knows better than `kept` how that ended. */
 bool spooled_has(struct store *store, const struct event_view *process);
+
+/* Whether it has this event, which `kept` has then gained since. */
+bool spooled_has_event(struct store *store, const struct event_view *event);

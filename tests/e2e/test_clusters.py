@@ -339,6 +339,8 @@ def test_a_spool_counts_once_before_and_after_its_host_delivers_it(machine, pers
     job = node.start("sh", "-c", script)
     job.event()
     assert (job.line(), job.line()) == ("0", "waiting")
+    tail = person.start("xlact", "tail", "-o", "json", "--run", "76")
+    assert numbers([tail.event(), tail.event()]) == [1, 2]
     (daemon,) = (p for p in processes_of(job) if Path(f"/proc/{p}/comm").read_text() == "xlactd\n")
     os.kill(daemon, signal.SIGKILL)
     eventually(lambda: not Path(f"/proc/{daemon}/fd/0").exists())
@@ -353,9 +355,11 @@ def test_a_spool_counts_once_before_and_after_its_host_delivers_it(machine, pers
         return events, run["state"], run["processes"]
 
     assert history() == ([("a", n, n) for n in range(1, 6)], "complete", 1)
-    assert spooled.exists()
+    assert spooled.exists() and numbers(tail.event() for _ in range(3)) == [3, 4, 5]
     node.xlact("sync")
     assert not spooled.exists() and history()[0] == [("a", n, n) for n in range(1, 6)]
+    node.record("name=next", "emit=1")
+    assert tail.event()["name"] == "next"
 
 
 def test_a_damaged_store_is_named_and_the_others_are_read(machine, person):

@@ -42,7 +42,7 @@ struct braid {
 };
 
 static struct member *add_member(struct braid *braid, const struct neighbour *neighbour,
-                                 bool is_spool, const struct member *spool)
+                                 bool is_spool)
 {
     struct member *member;
     DL_FOREACH(braid->members, member)
@@ -50,11 +50,11 @@ static struct member *add_member(struct braid *braid, const struct neighbour *ne
             break;
     if (!member) {
         member = table_allocate(sizeof *member);
-        *member = (struct member){.strand = strand_new(&braid->neighbours, &neighbour->tag,
-                                                       is_spool, spool ? spool->strand : NULL),
-                                  .tag = neighbour->tag,
-                                  .is_spool = is_spool,
-                                  .stays_open = braid->n_members++ < OPEN_MAX};
+        *member =
+            (struct member){.strand = strand_new(&braid->neighbours, &neighbour->tag, is_spool),
+                            .tag = neighbour->tag,
+                            .is_spool = is_spool,
+                            .stays_open = braid->n_members++ < OPEN_MAX};
         DL_APPEND(braid->members, member);
     }
     if (member->written_us != neighbour->written_us && !member->has_run) {
@@ -72,9 +72,10 @@ static int list_members(struct braid *braid, struct error *error)
     int r = neighbours_list(&braid->neighbours, error);
     for (size_t i = 0; r == 0 && i < braid->neighbours.count; i++) {
         const struct neighbour *each = &braid->neighbours.all[i];
-        const struct member *spool = each->has_spool ? add_member(braid, each, true, NULL) : NULL;
-        if (each->has_store)
-            add_member(braid, each, false, spool);
+        const struct member *spool = each->has_spool ? add_member(braid, each, true) : NULL;
+        const struct member *store = each->has_store ? add_member(braid, each, false) : NULL;
+        if (spool && store)
+            strand_set_spool(store->strand, spool->strand);
     }
     return r;
 }

@@ -31,7 +31,7 @@ struct strand {
 
     Wire__Query query;
     struct scan *scan;
-    bool is_resumable, ended, has_cursor;
+    bool is_resumable, resumes, ended, has_cursor;
     Wire__Cursor cursor;
     int64_t end_id;           /* as the store was at first, since its writer may be the quicker */
     int64_t n_taken, last_id; /* of the rows that are vouched for */
@@ -44,8 +44,11 @@ struct strand {
 
 static bool is_superfluous(const struct strand *strand, const struct event_view *event)
 {
+    struct store *spool = strand->spool && strand->spool->is_open ? &strand->spool->store : NULL;
     if (strand->query.processes)
-        return strand->spool && strand->spool->is_open && spooled_has(&strand->spool->store, event);
+        return spool && spooled_has(spool, event);
+    if (strand->resumes)
+        return spool && spooled_has_event(spool, event);
     return strand->query.reverse && strand->n_taken > 0 &&
            event_number(event, FIELD_ID) >= strand->last_id;
 }
@@ -66,13 +69,17 @@ static bool keep_row(struct sink *sink, const struct row *row)
 }
 
 struct strand *strand_new(const struct neighbours *neighbours, const struct host_tag *tag,
-                          bool is_spool, struct strand *spool)
+                          bool is_spool)
 {
     struct strand *strand = table_allocate(sizeof *strand);
-    *strand =
-        (struct strand){{keep_row, source_say_notice}, neighbours, *tag, is_spool, .spool = spool};
+    *strand = (struct strand){{keep_row, source_say_notice}, neighbours, *tag, is_spool};
     strand->beat = files_last_beat(neighbours_store(neighbours, tag).text);
     return strand;
+}
+
+void strand_set_spool(struct strand *strand, struct strand *spool)
+{
+    strand->spool = spool;
 }
 
 static void let_go(struct strand *strand)
@@ -157,6 +164,7 @@ void strand_start(struct strand *strand, const Wire__Query *query, bool resumes)
     strand->query = *query;
     strand->is_resumable = !query->processes && !*query->count_by;
     strand->has_cursor &= resumes || !strand->is_resumable;
+    strand->resumes = resumes;
     strand->ended = false;
     strand->n_taken = strand->end_id = 0;
     strand->used = strand->filled = 0;

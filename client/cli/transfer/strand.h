@@ -10,10 +10,12 @@
 
 struct strand;
 
-/* `spool` is the strand of the same host's spool, if this is not it and there is one. */
 struct strand *strand_new(const struct neighbours *neighbours, const struct host_tag *tag,
-                          bool is_spool, struct strand *spool);
+                          bool is_spool);
 void strand_free(struct strand *strand);
+
+/* Tells a store's strand of its host's spool, so that nothing comes from both. */
+void strand_set_spool(struct strand *strand, struct strand *spool);
 
 /* Finds out whether its running processes really are, which may take a few seconds. */
 void strand_check_life(struct strand *strand);
