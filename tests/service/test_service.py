@@ -92,7 +92,11 @@ def freeze(guest):
 
 def upgrade(guest):
     guest.run("echo 'max-size = 3G' >>/etc/xlact/xlactd.conf")
+    guest.run("systemctl start xlact-metrics")
+    metrics = guest.show("xlact-metrics", "MainPID")
     guest.install("later")
+    assert guest.show("xlact-metrics", "MainPID") not in (metrics, "0")
+    assert guest.show("xlact-forward", "ActiveState") == "inactive"
     assert guest.run("dpkg-query -Wf '${Version}' xlact").endswith("+later")
     pid = guest.show("xlactd.service", "MainPID")
     assert guest.run(f"readlink /proc/{pid}/exe") == "/usr/bin/xlactd\n"
