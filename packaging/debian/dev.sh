@@ -23,7 +23,7 @@ test_deb_quickly() {
 # The guest has no network, so it comes with what the packages depend on. Debian's cloud kernel
 # needs no initrd for NVMe and ext4.
 guest_packages() {
-    echo linux-image-cloud-amd64 tiny-initramfs systemd-sysv dbus libpam-systemd polkitd sudo
+    echo linux-image-cloud-amd64 tiny-initramfs systemd-sysv dbus dbus-user-session polkitd sudo
     dpkg-deb --field build/dist/xlact_*.deb Depends | tr , '\n' | grep -v xlact |
         sed 's/^ *//; s/[ :].*//'
 }

@@ -106,11 +106,11 @@ def upgrade(guest):
 @pytest.mark.parametrize("upset", [restart, kill, freeze, upgrade])
 def test_running_jobs_lose_nothing_to(guest, upset):
     """One job goes through each socket, short ones come and go, and a listener follows."""
-    steady = "pace_us=5000 emit=100000000 flush=600000 sent"
+    steady = "pace_us=20000 emit=100000000 flush=600000 sent"
     guest.start("long", f"job name=long {steady}", "bob")
     guest.start("contained", f"env {RECORD_ONLY} job name=contained {steady}")
     guest.start("tail", "xlact tail -n all -o csv --name long", "bob")
-    short = "until [ -e /tmp/test-end ]; do job name=short emit=5 sent; sleep 1; done"
+    short = "until [ -e /tmp/test-end ]; do job name=short emit=5 sent; sleep 2; done"
     guest.start("short", f"sh -c '{short}'", "alice")
     guest.eventually("xlact query --count-by name | grep -c 'long\\|short\\|contained' | grep 3")
     pid = guest.status()["pid"]

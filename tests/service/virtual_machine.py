@@ -11,7 +11,9 @@ PATIENCE_S = 600  # under software emulation, on a busy host
 KERNEL_WORDS = (
     "root=/dev/nvme0n1 rw console=ttyS0 quiet systemd.wants=errands.service "
     # qemu translates a program anew for each address that it is loaded at.
-    "norandmaps mitigations=off init_on_alloc=0 cryptomgr.notests tsc=reliable no_timer_check "
+    "norandmaps mitigations=off init_on_alloc=0 cryptomgr.notests "
+    # On a busy host the kernel mismeasures its timers, and its time would then race.
+    "tsc=unstable no_timer_check "
     "systemd.hostname=guest systemd.mask=getty.target systemd.mask=timers.target"
 )
 
