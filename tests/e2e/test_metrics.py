@@ -262,6 +262,7 @@ def test_the_alerts_of_the_docs_fire_when_they_should(daemon):
     troubles = {
         "XlactNotRecording": ("xlact_storing", "1x60", "0x60"),
         "XlactDroppingEvents": ("xlact_dropped_events_total", "5x60", "0+1x60"),
+        "XlactNotForwarding": ("xlact_forward_lag_seconds", "5x60", "0+60x60"),
         "XlactRecompileStorm": ('xlact_remarks_total{warning="RECOMPILE_STORM"}', "5x60", "0+1x60"),
         "XlactMostlyCompiling": (
             'xlact_compile_duration_seconds_sum{framework="jax"}',

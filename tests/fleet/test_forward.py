@@ -7,6 +7,7 @@ import time
 
 import pytest
 from clickhouse import PASSWORD, Server, free_port
+from e2e.test_metrics import parse
 from forwarding import Job, caught_up, evict_all, forwarding, lag
 from receiver import Answer, pass_on, receiving
 
@@ -366,6 +367,9 @@ def test_status_counts_what_is_stored_while_the_forwarder_is_down(daemon, far):
     assert 0 < forwarder.pop("behind_us") <= (time.time() - before) * 1e6
     expected = {"running": False, "behind": 4, "missing": 0, "rejected": 0, "problem": ""}
     assert forwarder == {"destination": far.url, **expected}
+    metrics = parse(daemon.xlact("metrics").stdout)
+    assert (metrics["xlact_forwarders"], metrics["xlact_forward_waiting_events"]) == (0, 4)
+    assert 0 < metrics["xlact_forward_lag_seconds"] <= time.time() - before
 
 
 @pytest.mark.root

@@ -7,10 +7,12 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/stream.h"
+#include "client/cli/forward/lag.h"
 #include "client/cli/metrics/exposition.h"
 #include "client/cli/onlooker.h"
 #include "client/cli/selection.h"
 #include "client/cli/source.h"
+#include "client/cli/table.h"
 #include "client/cli/transfer/publish.h"
 
 enum {
@@ -61,6 +63,46 @@ static void print_status(const Wire__Status *status, FILE *out)
     for (size_t i = 0; i < ARRAY_LENGTH(of_status); i++)
         exposition_single(out, &of_status[i].metric,
                           *(const int64_t *)((const char *)status + of_status[i].offset));
+}
+
+static const struct {
+    const char *key; /* of lag_list() */
+    bool is_sum;     /* and else the most of any */
+    struct metric metric;
+} of_forwarders[] = {
+    {"behind",
+     false,
+     {"forward_waiting_events", "Events that the slowest forwarder has yet to send."}},
+    {"behind_us", false, {"forward_lag_seconds", "How long ago it last caught up.", METRIC_US}},
+    {"missing",
+     true,
+     {"forward_missing_events_total", "Events that retention took before they were sent."}},
+    {"rejected",
+     true,
+     {"forward_rejected_events_total", "Events that the far end refused for good."}},
+};
+
+static int print_forwarders(struct remote *remote, FILE *out, struct error *error)
+{
+    AUTO(json_decref) json_t *forwarders = NULL;
+    int r = lag_list(remote, &forwarders, error);
+    if (r < 0)
+        return r;
+    int64_t running = 0, values[ARRAY_LENGTH(of_forwarders)] = {0};
+    size_t f;
+    json_t *forwarder;
+    json_array_foreach(forwarders, f, forwarder) {
+        running += table_flag(forwarder, "running");
+        for (size_t i = 0; i < ARRAY_LENGTH(values); i++) {
+            int64_t value = table_number(forwarder, of_forwarders[i].key);
+            values[i] =
+                of_forwarders[i].is_sum ? saturating_add(values[i], value) : MAX(values[i], value);
+        }
+    }
+    exposition_single(out, &(struct metric){"forwarders", "Forwarders that are running."}, running);
+    for (size_t i = 0; i < ARRAY_LENGTH(values); i++)
+        exposition_single(out, &of_forwarders[i].metric, values[i]);
+    return 0;
 }
 
 struct count {
@@ -203,8 +245,8 @@ int collector_print(struct collector *collector, FILE *out, struct error *error)
     const struct counters before = *counters;
     bool from_birth = status->evicted == 0 && status->events <= SCRAPE_MAX_EVENTS;
     r = count_new_events(counters, &remote, from_birth, &trouble);
-    note_trouble(collector, r, &trouble);
     print_counters(counters, r == 0, out);
+    note_trouble(collector, r < 0 ? r : print_forwarders(&remote, out, &trouble), &trouble);
     bool changed = memcmp(&before, counters, sizeof before) != 0;
     return collector->remembers && changed ? remember(counters, memory.text, error) : 0;
 }
