@@ -9,6 +9,10 @@
 #include "proto/moves.h"
 #include "proto/torchrun.h"
 
+enum {
+    RANK_MAX_DIGITS = 18,
+};
+
 /* NULL if it is empty. */
 static const char *variable(const char *name)
 {
@@ -77,6 +81,14 @@ const char *run_name_find(const struct run_id *id)
     return variable("XLACT_RUN_NAME") ?: says_more ? number : NULL;
 }
 
+int64_t rank_parse(const char *text)
+{
+    if (!text || !*text || text[strspn(text, "0123456789")] || strlen(text) > RANK_MAX_DIGITS)
+        return -1;
+    int64_t rank = strtoll(text, NULL, 10);
+    return rank < UINT32_MAX ? rank : -1;
+}
+
 int64_t rank_find(void)
 {
     /* A batch script has SLURM_PROCID=0, and is no task of a step. */
@@ -85,9 +97,7 @@ int64_t rank_find(void)
     const char *text = variable("RANK") ?: variable("OMPI_COMM_WORLD_RANK") ?: variable("PMI_RANK");
     if (!text && !is_batch_script)
         text = variable("SLURM_PROCID");
-    char *end;
-    unsigned long long rank = strtoull(text ?: "", &end, 10);
-    return text && !*end && rank < UINT32_MAX ? (int64_t)rank : -1;
+    return rank_parse(text);
 }
 
 bool recording_is_disabled(void)

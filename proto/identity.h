@@ -23,6 +23,9 @@ bool is_in_batch_job(void);
 /* This process's, or -1. */
 int64_t rank_find(void);
 
+/* -1 if it is none, as NULL is. */
+int64_t rank_parse(const char *text);
+
 /* By $XLACT_DISABLE. */
 bool recording_is_disabled(void);
 

@@ -66,6 +66,9 @@ void settings_describe(struct settings *to, const struct xlact_process *process)
     copy_name(to->program, process->program);
     copy_name(to->framework, process->framework);
     copy_name(to->framework_version, process->framework_version);
+    int64_t rank = rank_parse(process->rank);
+    if (rank >= 0)
+        to->rank_plus_one = (uint32_t)rank + 1;
 }
 
 Wire__Process settings_process(const struct settings *from)

@@ -245,6 +245,7 @@ struct xlact_process {
     const char *program; /* the executable's name unless set */
     const char *framework;
     const char *framework_version;
+    const char *rank; /* in digits; that of the launcher's variables unless set */
 };
 
 XLACT_API int xlact_describe_process_sized(const struct xlact_process *process, size_t size);

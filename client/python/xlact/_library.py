@@ -42,12 +42,13 @@ class Library:
         self.hook = declare(waits, "xlact_broadcast_hook_sized", *sized)
         self.run_id = declare(quick, "xlact_run_id", c_char_p)
         self._describe = declare(waits, "xlact_describe_process_sized", *sized)
-        self.framework = ""
+        self.framework = self.rank = ""
 
-    def describe(self, framework: str = "", version: str = "") -> None:
+    def describe(self, framework: str = "", version: str = "", rank: str = "") -> None:
         """Labels this process's events, and connects. An empty field stays as it is."""
         self.framework = framework or self.framework
-        fields = (_program.name(), framework, version)
+        self.rank = rank or self.rank
+        fields = (_program.name(), framework, version, rank)
         process = _structs.Process(*(encode(field) or None for field in fields))
         self._describe(ctypes.byref(process), ctypes.sizeof(process))
 

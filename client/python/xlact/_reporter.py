@@ -8,7 +8,7 @@ import functools
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from . import _frameworks, _structs
+from . import _frameworks, _ranks, _structs
 from ._events import broadcast
 from ._library import Library, encode
 from ._signatures import Cause, Outcome, Signature
@@ -30,7 +30,13 @@ class Reporter:
     def _send(self, function: Any, event: ctypes.Structure, annotation: str = "") -> None:
         broadcast(self._library, function, event, encode(annotation))
 
+    def _follow_rank(self) -> None:
+        with self.feature("rank"):
+            if (rank := _ranks.find()) and rank != self._library.rank:
+                self._library.describe(rank=rank)
+
     def start(self, name: str, *, site: str = "", annotation: str = "") -> None:
+        self._follow_rank()
         self._send(self._library.start, _structs.Start(encode(name), encode(site)), annotation)
 
     def compilation(
@@ -51,6 +57,7 @@ class Reporter:
         # Of the frameworks that a process imports, the one that compiles names it.
         if self._library.framework != self._framework:
             self._library.describe(self._framework, self._version)
+        self._follow_rank()
         event = _structs.Compilation(
             name=encode(name),
             compile_time_us=compile_time_us,

@@ -101,4 +101,9 @@ class Hook(Structure):
 
 
 class Process(Structure):
-    _fields_ = (("program", c_char_p), ("framework", c_char_p), ("framework_version", c_char_p))
+    _fields_ = (
+        ("program", c_char_p),
+        ("framework", c_char_p),
+        ("framework_version", c_char_p),
+        ("rank", c_char_p),
+    )
