@@ -4,9 +4,16 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 
 /* Marks text that was cut. */
 #define TEXT_ELLIPSIS "\xe2\x80\xa6"
+
+/* The size of the byte order mark that an editor may have put before a file's text, or 0. */
+static inline size_t text_mark_bytes(const char *text)
+{
+    return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+}
 
 /* The room that text_clean() may need for `size` bytes of input. */
 static inline size_t text_clean_capacity(size_t size, size_t limit)

@@ -10,9 +10,9 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 
 #define BLANKS " \t"
-#define BOM "\xef\xbb\xbf"
 
 struct parser {
     char *rest, *line;
@@ -38,7 +38,7 @@ static char *next_line(char *copy, int capacity, void *context)
     parser->rest = end + (strncmp(end, "\r\n", 2) == 0 ? 2 : *end != '\0');
     *end = '\0';
 
-    line += strncmp(line, BOM, strlen(BOM)) == 0 ? strlen(BOM) : 0;
+    line += text_mark_bytes(line);
     parser->line = line + strspn(line, BLANKS "\f\v");
     parser->number++;
     parser->copy = copy;

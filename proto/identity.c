@@ -13,26 +13,17 @@ enum {
     RANK_MAX_DIGITS = 18,
 };
 
-/* NULL if it is empty. */
-static const char *variable(const char *name)
+const char *variable_find(const char *name)
 {
     const char *value = secure_getenv(name);
     return value && *value ? value : NULL;
 }
 
-const char *first_variable(const char *const *names)
-{
-    const char *value = NULL;
-    for (; *names && !value; names++)
-        value = variable(*names);
-    return value;
-}
-
 /* Each cluster numbers its own jobs, and a job that is requeued keeps its number. */
 static bool find_slurm_job(struct run_id *id)
 {
-    const char *job = variable("SLURM_JOB_ID"), *cluster = variable("SLURM_CLUSTER_NAME");
-    const char *restarts = variable("SLURM_RESTART_COUNT");
+    const char *job = variable_find("SLURM_JOB_ID"), *cluster = variable_find("SLURM_CLUSTER_NAME");
+    const char *restarts = variable_find("SLURM_RESTART_COUNT");
     restarts = restarts && strcmp(restarts, "0") != 0 ? restarts : NULL;
     if (job)
         snprintf(id->text, sizeof id->text, "%s%s%s%s%s", job, restarts ? "-r" : "", restarts ?: "",
@@ -42,7 +33,7 @@ static bool find_slurm_job(struct run_id *id)
 
 static bool find_job(struct run_id *id)
 {
-    const char *job = variable("PBS_JOBID") ?: variable("LSB_JOBID");
+    const char *job = variable_find("PBS_JOBID") ?: variable_find("LSB_JOBID");
     if (job)
         snprintf(id->text, sizeof id->text, "%s", job);
     return find_slurm_job(id) || job;
@@ -56,7 +47,7 @@ bool is_in_batch_job(void)
 struct run_id run_id_find(uint64_t random)
 {
     struct run_id id = {0};
-    const char *given = variable("XLACT_RUN"), *made_up = variable(MADE_UP_RUN_VARIABLE);
+    const char *given = variable_find("XLACT_RUN"), *made_up = variable_find(MADE_UP_RUN_VARIABLE);
     bool has_job = find_job(&id);
 
     /* An id that was made up outside a scheduler's job has reached all of its nodes. */
@@ -75,10 +66,10 @@ struct run_id run_id_find(uint64_t random)
 const char *run_name_find(const struct run_id *id)
 {
     struct run_id job;
-    const char *number = variable("SLURM_JOB_ID");
+    const char *number = variable_find("SLURM_JOB_ID");
     bool says_more = number && find_slurm_job(&job) && strcmp(job.text, id->text) == 0 &&
                      strcmp(number, id->text) != 0;
-    return variable("XLACT_RUN_NAME") ?: says_more ? number : NULL;
+    return variable_find("XLACT_RUN_NAME") ?: says_more ? number : NULL;
 }
 
 int64_t rank_parse(const char *text)
@@ -93,10 +84,10 @@ int64_t rank_find(void)
 {
     /* A batch script has SLURM_PROCID=0, and is no task of a step. */
     bool is_batch_script =
-        strcmp(variable("ENVIRONMENT") ?: "", "BATCH") == 0 && !variable("SLURM_STEP_ID");
-    const char *text = variable("RANK") ?: variable("OMPI_COMM_WORLD_RANK") ?: variable("PMI_RANK");
+        strcmp(variable_find("ENVIRONMENT") ?: "", "BATCH") == 0 && !variable_find("SLURM_STEP_ID");
+    const char *text = variable_find("RANK") ?: variable_find("OMPI_COMM_WORLD_RANK") ?: variable_find("PMI_RANK");
     if (!text && !is_batch_script)
-        text = variable("SLURM_PROCID");
+        text = variable_find("SLURM_PROCID");
     return rank_parse(text);
 }
 

@@ -29,5 +29,5 @@ int64_t rank_parse(const char *text);
 /* By $XLACT_DISABLE. */
 bool recording_is_disabled(void);
 
-/* The first of these variables that is set and not empty, or NULL. The list ends in NULL. */
-const char *first_variable(const char *const *names);
+/* An environment variable, or NULL if it is empty. */
+const char *variable_find(const char *name);

@@ -8,10 +8,10 @@
 
 #include "base/cleanup.h"
 #include "base/dirs.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #define BLANKS " \t\r\n"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct bookmark bookmark_of(const Wire__Cursor *cursor)
 {
@@ -38,9 +38,7 @@ int bookmark_load(const char *path, Wire__Cursor *cursor, struct error *error)
     AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0 ? errno != ENOENT : read(fd, content, sizeof content - 1) < 0)
         return fail(error, -errno, "cannot read %s: %s", path, strerror(errno));
-    const char *text = content;
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text += strlen(BYTE_ORDER_MARK);
+    const char *text = content + text_mark_bytes(content);
     return text[strspn(text, BLANKS)] ? bookmark_parse(text, cursor, error) ?: 1 : 0;
 }
 

@@ -1,2 +1,2 @@
-target_sources(cli PRIVATE answer.c clickhouse.c columns.c directory.c fleet.c pile.c runs.c schema.c
+target_sources(cli PRIVATE answer.c clickhouse.c columns.c directory.c fleet.c runs.c schema.c
     upload.c where.c)

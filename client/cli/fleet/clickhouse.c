@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "proto/identity.h"
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 #define ABOUT_CREDENTIALS "$CLICKHOUSE_USER, and $CLICKHOUSE_PASSWORD or $CLICKHOUSE_PASSWORD_FILE"
-#define BOM "\xef\xbb\xbf"
 
 enum {
     STATEMENT_TIMEOUT_MS = 200000, /* past the 180 s that a statement ON CLUSTER may take */
@@ -82,21 +82,16 @@ static int read_password_file(struct clickhouse *server, const char *path, struc
         fclose(file);
     if (number)
         return fail(error, -number, "cannot read the password in %s: %s", path, strerror(number));
-    const char *start = line + (strncmp(line, BOM, strlen(BOM)) == 0 ? strlen(BOM) : 0);
+    const char *start = line + text_mark_bytes(line);
     server->password = strndup(start, strcspn(start, "\r\n"));
     return server->password ? 0 : fail_memory(error);
 }
 
-static const char *variable(const char *name)
-{
-    return first_variable((const char *const[]){name, NULL});
-}
-
 static int read_credentials(struct clickhouse *server, struct error *error)
 {
-    const char *password = variable("CLICKHOUSE_PASSWORD");
-    const char *path = variable("CLICKHOUSE_PASSWORD_FILE");
-    server->user = variable("CLICKHOUSE_USER") ?: password || path ? "default" : NULL;
+    const char *password = variable_find("CLICKHOUSE_PASSWORD");
+    const char *path = variable_find("CLICKHOUSE_PASSWORD_FILE");
+    server->user = variable_find("CLICKHOUSE_USER") ?: password || path ? "default" : NULL;
     if (password && path)
         return fail(error, -EINVAL, "set either $CLICKHOUSE_PASSWORD or $CLICKHOUSE_PASSWORD_FILE");
     if (path)

@@ -4,25 +4,19 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "client/cli/table.h"
 #include "proto/identity.h"
 
 #define PREFIX "OTEL_EXPORTER_OTLP_"
 #define DEFAULT_ENDPOINT "http://localhost:4318"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define TOKEN_SYMBOLS "!#$%&'*+-.^_`|~"
 
 enum {
     DEFAULT_TIMEOUT_MS = 10000,
     HEADERS_MAX_BYTES = 64 << 10,
 };
-
-/* One that is empty counts as not set. */
-static const char *variable(const char *name)
-{
-    return first_variable((const char *const[]){name, NULL});
-}
 
 struct setting {
     char name[64];
@@ -36,7 +30,7 @@ static struct setting setting_of(const char *format, const char *kind, const cha
     snprintf(setting.name, sizeof setting.name, format, kind, key);
     for (char *c = setting.name; *c; c++)
         *c = (char)toupper(*c);
-    setting.value = variable(setting.name);
+    setting.value = variable_find(setting.name);
     setting.is_own = setting.value;
     return setting;
 }
@@ -139,15 +133,13 @@ static int read_headers_file(struct otlp_signal *signal, const char *path, struc
     text[size] = '\0';
     if (strlen(text) < size)
         return fail(error, -EINVAL, "%s is not text in UTF-8", path);
-    bool marked = strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0;
-    return read_pairs(text + (marked ? strlen(BYTE_ORDER_MARK) : 0), path, add_header, signal,
-                      error);
+    return read_pairs(text + text_mark_bytes(text), path, add_header, signal, error);
 }
 
 static int read_headers(struct otlp_signal *signal, const char *kind, struct error *error)
 {
     struct setting headers = find(kind, "HEADERS");
-    const char *path = variable("XLACT_OTLP_HEADERS_FILE");
+    const char *path = variable_find("XLACT_OTLP_HEADERS_FILE");
     add_header(signal, "Content-Type", "application/x-protobuf");
     int r = read_pairs(headers.value, headers.name, add_header, signal, error);
     return r == 0 && path ? read_headers_file(signal, path, error) : r;
@@ -237,8 +229,8 @@ static bool add_attribute(void *attributes, const char *key, const char *value)
 
 int otlp_read_attributes(json_t *attributes, struct error *error)
 {
-    const char *name = "OTEL_RESOURCE_ATTRIBUTES", *service = variable("OTEL_SERVICE_NAME");
-    int r = read_pairs(variable(name), name, add_attribute, attributes, error);
+    const char *name = "OTEL_RESOURCE_ATTRIBUTES", *service = variable_find("OTEL_SERVICE_NAME");
+    int r = read_pairs(variable_find(name), name, add_attribute, attributes, error);
     if (service)
         add_attribute(attributes, "service.name", service);
     return r;

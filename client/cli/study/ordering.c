@@ -56,9 +56,7 @@ static struct ordered_process *process_of(struct ordering *ordering, const struc
 static size_t draft(struct ordering *ordering, const struct event_view *event, field_set set)
 {
     size_t size = fragment_size(event, set);
-    while (ordering->numbers_capacity - ordering->numbers_bytes < size)
-        ordering->numbers = table_grow(ordering->numbers, &ordering->numbers_capacity, 1);
-    fragment_write(ordering->numbers + ordering->numbers_bytes, event, set);
+    fragment_write((uint8_t *)pile_room(&ordering->numbers, size), event, set);
     return size;
 }
 
@@ -66,7 +64,7 @@ static const struct shared_part *share(struct ordering *ordering, const struct e
                                        field_set set)
 {
     size_t size = draft(ordering, event, set);
-    const uint8_t *fragment = ordering->numbers + ordering->numbers_bytes;
+    const char *fragment = ordering->numbers.bytes + ordering->numbers.size;
     struct shared_part *part;
     HASH_FIND(hh, ordering->parts, fragment, size, part);
     if (part)
@@ -86,11 +84,10 @@ void ordering_add(void *context, const struct event_view *event)
         ordering->events =
             table_grow(ordering->events, &ordering->capacity, sizeof *ordering->events);
     struct ordered_event *kept = &ordering->events[ordering->length++];
-    *kept =
-        (struct ordered_event){process->reached_us, process, .numbers = ordering->numbers_bytes};
+    *kept = (struct ordered_event){process->reached_us, process, .numbers = ordering->numbers.size};
     kept->subject = share(ordering, event, SUBJECT_FIELDS);
     kept->scope = share(ordering, event, SCOPE_FIELDS);
-    ordering->numbers_bytes += draft(ordering, event, NUMBER_FIELDS);
+    ordering->numbers.size += draft(ordering, event, NUMBER_FIELDS);
 }
 
 static int earliest_first(const void *left, const void *right)
@@ -115,13 +112,14 @@ void ordering_finish(struct ordering *ordering, event_taker *take, void *context
         fragment_read(kept->process->fragment, &event, PROCESS_FIELDS);
         fragment_read(kept->subject->fragment, &event, SUBJECT_FIELDS);
         fragment_read(kept->scope->fragment, &event, SCOPE_FIELDS);
-        fragment_read(ordering->numbers + kept->numbers, &event, NUMBER_FIELDS);
+        fragment_read((const uint8_t *)ordering->numbers.bytes + kept->numbers, &event,
+                      NUMBER_FIELDS);
         take(context, &event);
     }
     HASH_FREE_ALL(ordering->processes);
     HASH_FREE_ALL(ordering->parts);
     free(ordering->events);
-    free(ordering->numbers);
+    pile_deinit(&ordering->numbers);
     *ordering = (struct ordering){0};
 }
 

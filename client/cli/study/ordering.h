@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "client/cli/pile.h"
 #include "client/cli/table.h"
 
 /* No answer reads these, so they are not kept, and a source need not send them. */
@@ -20,8 +21,7 @@ struct ordering {
     size_t length, capacity;
     struct ordered_process *processes;
     struct shared_part *parts;
-    uint8_t *numbers;
-    size_t numbers_bytes, numbers_capacity;
+    struct pile numbers;
 };
 
 /* An event_taker, whose context is the ordering. */

@@ -1,4 +1,4 @@
-#include "client/cli/fleet/pile.h"
+#include "client/cli/pile.h"
 
 #include <ctype.h>
 #include <string.h>
