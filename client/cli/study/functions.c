@@ -13,7 +13,7 @@
 
 enum {
     SAMPLES_MAX_BYTES = 64 << 20, /* a function that lacks some gets no advice on padding */
-    SAMPLE_BYTES = 768,           /* without its text */
+    SAMPLE_BYTES = 768,           /* what one is charged, without its text */
     FUNCTION_MAX_SAMPLES = 20000,
     SITES_MAX = 64,
 };
@@ -21,7 +21,9 @@ enum {
 struct function {
     UT_hash_handle hh;
     uint64_t key;
-    json_t *row, *sites, *samples, *misses;
+    json_t *row, *sites, *misses;
+    struct sample *samples;
+    size_t n_samples, samples_capacity;
     int64_t busiest, sampled; /* processes: that compiled it most; that alone is sampled, or 0 */
     int64_t unsampled;        /* compilations that should have been */
     json_t *site_weight;      /* of the last site, which has this digest */
@@ -32,15 +34,33 @@ struct function {
     int64_t processes, most_compilations, most_recompiles, eager;
 };
 
-/* Of a function in a process. */
+/* Of a function in a process. A large run has millions, so they lie in one open table. */
 struct presence {
-    UT_hash_handle hh;
-    struct presence_key {
-        const struct function *function;
-        int64_t process;
-    } key;
+    uint64_t key; /* 0 for none */
     int64_t compilations, recompilations;
 };
+
+static struct presence *find_slot(struct presence *slots, size_t capacity, uint64_t key)
+{
+    size_t i = key & (capacity - 1);
+    while (slots[i].key && slots[i].key != key)
+        i = (i + 1) & (capacity - 1);
+    return &slots[i];
+}
+
+static void make_room(struct functions *functions)
+{
+    size_t capacity = functions->presences_capacity;
+    if (functions->n_presences < capacity / 4 * 3)
+        return;
+    AUTO(free) struct presence *old = functions->presences;
+    struct presence *slots = table_grow(NULL, &functions->presences_capacity, sizeof *slots);
+    memset(slots, 0, functions->presences_capacity * sizeof *slots);
+    for (size_t i = 0; i < capacity; i++)
+        if (old[i].key)
+            *find_slot(slots, functions->presences_capacity, old[i].key) = old[i];
+    functions->presences = slots;
+}
 
 static struct function *function_of(struct functions *functions, const struct event_view *event)
 {
@@ -55,7 +75,6 @@ static struct function *function_of(struct functions *functions, const struct ev
         (struct function){.key = key,
                           .row = json_object(),
                           .sites = json_object(),
-                          .samples = json_array(),
                           .misses = json_object(),
                           .annotation = scopes_generalize(event_text(event, FIELD_ANNOTATION))};
     json_object_set_new(function->row, "name", table_string(event_text(event, FIELD_NAME)));
@@ -84,21 +103,21 @@ static bool is_again(const struct event_view *event, bool is_present)
 static bool count_in_process(struct functions *functions, struct function *function,
                              const struct event_view *event)
 {
-    struct presence_key key = {function, table_process_key(event)};
-    struct presence *presence;
-    HASH_FIND(hh, functions->presences, &key, sizeof key, presence);
-    bool again = is_again(event, presence);
-    if (!presence) {
-        presence = table_allocate(sizeof *presence);
-        *presence = (struct presence){.key = key};
-        HASH_ADD(hh, functions->presences, key, sizeof key, presence);
+    int64_t process = table_process_key(event);
+    uint64_t key = XXH3_64bits_withSeed(&process, sizeof process, function->key) ?: 1;
+    make_room(functions);
+    struct presence *presence = find_slot(functions->presences, functions->presences_capacity, key);
+    bool again = is_again(event, presence->key);
+    if (!presence->key) {
+        presence->key = key;
+        functions->n_presences++;
         function->processes++;
     }
     presence->compilations++;
     presence->recompilations += again;
     if (presence->compilations > function->most_compilations) {
         function->most_compilations = presence->compilations;
-        function->busiest = key.process;
+        function->busiest = process;
     }
     function->most_recompiles = MAX(function->most_recompiles, presence->recompilations);
     return again;
@@ -109,50 +128,61 @@ static size_t sample_bytes(const char *signature)
     return SAMPLE_BYTES + strlen(signature);
 }
 
-static bool has_room(const struct functions *functions, const json_t *samples)
+static bool has_room(const struct functions *functions, size_t count)
 {
-    return functions->sample_bytes <= SAMPLES_MAX_BYTES &&
-           json_array_size(samples) + json_object_size(samples) < FUNCTION_MAX_SAMPLES;
+    return functions->sample_bytes <= SAMPLES_MAX_BYTES && count < FUNCTION_MAX_SAMPLES;
 }
 
 /* Where there is no room for every process, the one that has compiled it most stands for them. */
 static void sample_one_process(struct functions *functions, struct function *function)
 {
-    AUTO(json_decref) json_t *all = function->samples;
-    function->samples = json_array();
     function->sampled = function->busiest;
-    size_t i;
-    json_t *sample;
-    json_array_foreach(all, i, sample) {
-        if (table_number(sample, "process") == function->sampled)
-            json_array_append(function->samples, sample);
-        else
-            functions->sample_bytes -= sample_bytes(table_text(sample, "signature"));
+    size_t kept = 0;
+    for (size_t i = 0; i < function->n_samples; i++) {
+        struct sample sample = function->samples[i];
+        if (sample.process == function->sampled) {
+            function->samples[kept++] = sample;
+        } else {
+            functions->sample_bytes -= sample_bytes(sample.signature);
+            free(sample.signature);
+        }
     }
+    function->n_samples = kept;
+}
+
+static bool is_inevitable(const struct event_view *event)
+{
+    int64_t cause = event_number(event, FIELD_CAUSE);
+    const char *first_changed = strchr(event_text(event, FIELD_DETAIL), '`');
+    return cause == COMPILER__EXPLANATION__CAUSE__first ||
+           cause == COMPILER__EXPLANATION__CAUSE__new_function ||
+           cause == COMPILER__EXPLANATION__CAUSE__guard ||
+           cause == COMPILER__EXPLANATION__CAUSE__unknown ||
+           (first_changed && first_changed[1] == '<') ||
+           strstr(event_text(event, FIELD_CHANGES), "\"cause\":\"guard\"");
 }
 
 static void keep_sample(struct functions *functions, struct function *function,
                         const struct event_view *event)
 {
     int64_t process = table_process_key(event);
-    if (!has_room(functions, function->samples) && !function->sampled && function->processes > 1)
+    if (!has_room(functions, function->n_samples) && !function->sampled && function->processes > 1)
         sample_one_process(functions, function);
     if (function->sampled && function->sampled != process)
         return;
-    if (!has_room(functions, function->samples) || !event_has(event, FIELD_SIGNATURE)) {
+    if (!has_room(functions, function->n_samples) || !event_has(event, FIELD_SIGNATURE)) {
         function->unsampled++;
         return;
     }
-    functions->sample_bytes += sample_bytes(event_text(event, FIELD_SIGNATURE));
-    json_t *sample = json_pack("{sI}", "process", (json_int_t)process);
-    table_copy(sample, event,
-               FIELD_BIT(FIELD_SIGNATURE) | FIELD_BIT(FIELD_CAUSE) |
-                   FIELD_BIT(FIELD_COMPILE_TIME_US));
-    const char *first_changed = strchr(event_text(event, FIELD_DETAIL), '`');
-    if ((first_changed && first_changed[1] == '<') ||
-        strstr(event_text(event, FIELD_CHANGES), "\"cause\":\"guard\""))
-        json_object_set(sample, "inevitable", json_true());
-    json_array_append_new(function->samples, sample);
+    const char *signature = event_text(event, FIELD_SIGNATURE);
+    functions->sample_bytes += sample_bytes(signature);
+    if (function->n_samples == function->samples_capacity)
+        function->samples =
+            table_grow(function->samples, &function->samples_capacity, sizeof *function->samples);
+    size_t size = strlen(signature) + 1;
+    function->samples[function->n_samples++] =
+        (struct sample){memcpy(table_allocate(size), signature, size), process,
+                        event_number(event, FIELD_COMPILE_TIME_US), is_inevitable(event)};
 }
 
 /* The ranks of a job miss alike, and share a row. */
@@ -162,7 +192,7 @@ static void keep_miss(struct functions *functions, struct function *function,
     uint64_t digest = table_digest(event, FIELD_CACHE_KEY, table_digest(event, FIELD_SIGNATURE, 0));
     digest = table_digest(event, FIELD_NOT_CACHED, digest);
     json_t *miss = json_object_getn(function->misses, (const char *)&digest, sizeof digest);
-    if (!miss && !has_room(functions, function->misses))
+    if (!miss && !has_room(functions, json_object_size(function->misses)))
         return;
     if (!miss) {
         functions->sample_bytes += sample_bytes(event_text(event, FIELD_SIGNATURE)) +
@@ -311,10 +341,10 @@ static void explain(struct function *function)
         if (words)
             table_mention(row, "advice", words);
     }
-    json_t *padding =
-        shapes_change && !function->unsampled
-            ? padding_plan(function->samples, may_have_unseen_sizes(function), function->sampled)
-            : NULL;
+    json_t *padding = shapes_change && !function->unsampled
+                          ? padding_plan(function->samples, function->n_samples,
+                                         may_have_unseen_sizes(function), function->sampled)
+                          : NULL;
     if (padding)
         json_object_set_new(row, "padding", padding);
 }
@@ -345,7 +375,9 @@ static json_t *finish(struct function *function, const json_t *given_up)
     explain(function);
     json_object_set_new(row, "misses", function->misses);
 
-    json_decref(function->samples);
+    for (size_t i = 0; i < function->n_samples; i++)
+        free(function->samples[i].signature);
+    free(function->samples);
     json_decref(function->sites);
     free(function->annotation);
     return row;
@@ -359,7 +391,7 @@ int functions_finish(struct functions *functions, struct reading *reading, const
     for (struct function *function = functions->table; function; function = function->hh.next)
         json_array_append_new(unsorted, finish(function, given_up));
     HASH_FREE_ALL(functions->table);
-    HASH_FREE_ALL(functions->presences);
+    free(TAKE(functions->presences));
     int r = cache_misses_explain(reading, unsorted, error);
 
     AUTO(json_decref) json_t *by_time = table_sorted(unsorted, "compile_time_us");

@@ -10,7 +10,7 @@
 struct functions {
     struct function *table;
     struct presence *presences;
-    size_t sample_bytes;
+    size_t n_presences, presences_capacity, sample_bytes;
 };
 
 /* Returns whether it is a recompilation. */

@@ -31,7 +31,7 @@ struct axis {
 };
 
 struct plan {
-    const json_t *samples;
+    const struct sample *samples;
     size_t n_samples;
     struct axis *axes;
     struct axis *varying[VARYING_AXES_MAX];
@@ -40,7 +40,7 @@ struct plan {
 
 static struct signature_reader read_sample(const struct plan *plan, size_t i)
 {
-    return (struct signature_reader){table_text(json_array_get(plan->samples, i), "signature")};
+    return (struct signature_reader){plan->samples[i].signature};
 }
 
 static struct axis *axis_of(struct plan *plan, const struct signature_reader *array, size_t number)
@@ -168,26 +168,15 @@ static uint64_t pad_sample(struct plan *plan, size_t i, struct replay *replay)
     return digest ^ array.skeleton;
 }
 
-/* Its signature does not show what brought it about, so it would come about again. */
-static bool is_beyond_padding(const json_t *sample)
-{
-    const char *cause = table_text(sample, "cause");
-    return table_flag(sample, "inevitable") || strcmp(cause, "new_function") == 0 ||
-           strcmp(cause, "guard") == 0 || strcmp(cause, "unknown") == 0 ||
-           strcmp(cause, "first") == 0;
-}
-
 static struct replay replay_padded(struct plan *plan)
 {
     struct replay replay = {0};
     AUTO(json_decref) json_t *compiled = json_object();
     for (size_t i = 0; i < plan->n_samples; i++) {
-        const json_t *sample = json_array_get(plan->samples, i);
-        const uint64_t key[] = {pad_sample(plan, i, &replay),
-                                (uint64_t)table_number(sample, "process")};
-        if (json_object_getn(compiled, (const char *)key, sizeof key) && !is_beyond_padding(sample))
-            replay.saved_us =
-                saturating_add(replay.saved_us, table_number(sample, "compile_time_us"));
+        const struct sample *sample = &plan->samples[i];
+        const uint64_t key[] = {pad_sample(plan, i, &replay), (uint64_t)sample->process};
+        if (json_object_getn(compiled, (const char *)key, sizeof key) && !sample->is_inevitable)
+            replay.saved_us = saturating_add(replay.saved_us, sample->time_us);
         else
             replay.compilations++;
         json_object_setn_new_nocheck(compiled, (const char *)key, sizeof key, json_true());
@@ -260,9 +249,9 @@ static json_t *conclude(const struct plan *plan, struct replay replay, bool part
                      (json_int_t)percent, "text", table_string(buffer));
 }
 
-json_t *padding_plan(const json_t *samples, bool partial, bool of_one)
+json_t *padding_plan(const struct sample *samples, size_t count, bool partial, bool of_one)
 {
-    struct plan plan = {samples, json_array_size(samples)};
+    struct plan plan = {samples, count};
     find_axes(&plan);
     choose_all_buckets(&plan);
     struct replay replay = replay_padded(&plan);

@@ -6,12 +6,18 @@
 
 #include <jansson.h>
 #include <stdbool.h>
+#include <stdint.h>
+
+/* One compilation. */
+struct sample {
+    char *signature;
+    int64_t process, time_us;
+    bool is_inevitable; /* its signature does not show what brought it about */
+};
 
 /*
- * `samples` are the compilations in order, each with a `signature`, a `process`, a `cause`,
- * `inevitable` if a guard failed or only a derived input changed, and `compile_time_us`. Returns
- * the `padding` that docs/why.md describes, or NULL if it saves nothing. `partial` says that the
- * compiler may have met other sizes without compiling, and `of_one` that the samples are those of
- * one process among several.
+ * Takes the compilations in order. Returns the `padding` that docs/why.md describes, or NULL if it
+ * saves nothing. `partial` says that the compiler may have met other sizes without compiling, and
+ * `of_one` that the samples are those of one process among several.
  */
-json_t *padding_plan(const json_t *samples, bool partial, bool of_one);
+json_t *padding_plan(const struct sample *samples, size_t count, bool partial, bool of_one);
