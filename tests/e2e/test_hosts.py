@@ -273,3 +273,13 @@ def test_another_launch_is_no_half_of_it(person, other):
     store = Store(person, [Rank(0, run=EARLY), Rank(**{"rank": 1, "run": LATE, **other})])
     assert len(json_lines(store.text("runs", "-o", "json"))) == 2
     assert store.study("--run", EARLY)["run"]["processes"] == 1
+
+
+def test_a_run_that_lacks_a_host_is_not_judged(person):
+    ranks = alike(6, per_host=2)
+    Store(person, ranks).text("check", "--max-compilations", 1)
+    store = Store(person, ranks[:2] + ranks[4:])
+    assert "no record of rank 2" in store.text("check", "--max-compilations", 1, status=1)
+    assert store.study()["health"] == "unknown"
+    store.text("check", "--max-compilations", 1, "--run", "last", "rank!=")
+    Store(person, ranks[4:]).text("check", "--max-compilations", 1)

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/units.h"
 #include "client/cli/hooks.h"
 #include "client/cli/jit_level.h"
 #include "client/cli/job.h"
@@ -26,6 +27,7 @@ struct student {
     struct functions functions;
     struct scope_tree tree;
     json_t *study, *ends, *pending, *remarks, *passes;
+    json_t *ranks; /* a set */
 };
 
 static void take_process(void *context, const struct event_view *process)
@@ -33,6 +35,9 @@ static void take_process(void *context, const struct event_view *process)
     struct student *student = context;
     run_facts_add_process(&student->runs, process);
     student->members += !event_has(process, FIELD_COMMAND);
+    int64_t rank = event_number(process, FIELD_RANK);
+    if (event_has(process, FIELD_RANK))
+        json_object_setn_new_nocheck(student->ranks, (const char *)&rank, sizeof rank, json_true());
     int64_t key = table_process_key(process);
     int64_t end_us =
         saturating_add(event_number(process, FIELD_TIME), event_number(process, FIELD_DURATION_US));
@@ -164,12 +169,28 @@ static void sum_functions(json_t *run, const json_t *functions)
 }
 
 /* A hook that is missing has been noted already. */
-static void note_doubt(json_t *study)
+/* Ranks are numbered from 0, so a host that has not been heard from leaves a hole among them. */
+static json_t *find_absent_rank(const struct student *student, const struct selection *selection)
 {
+    const field_set whole = FIELD_BIT(FIELD_RUN) | FIELD_BIT(FIELD_RUN_NAME) | FIELD_BIT(FIELD_UID);
+    if (!student->has_peers || table_number(json_object_get(student->study, "run"), "hosts") < 2 ||
+        selection->tested & field_sets.home[HOME_PROCESS] & ~whole || selection->query.since_us ||
+        selection->query.until_us)
+        return NULL;
+    for (int64_t rank = 0; rank < (int64_t)json_object_size(student->ranks); rank++)
+        if (!json_object_getn(student->ranks, (const char *)&rank, sizeof rank))
+            return table_format("there is no record of rank %s, though there is of higher ones",
+                                say_count(rank).text);
+    return NULL;
+}
+
+static void note_doubt(const struct student *student, const struct selection *selection)
+{
+    json_t *study = student->study;
     const json_t *run = json_object_get(study, "run");
     json_t *doubt = !table_number(run, "runs")        ? json_string("no run matches the filters")
                     : table_number(run, "unattached") ? json_string(JOB_NOTHING_ATTACHED)
-                                                      : run_facts_doubt(run);
+                                                      : run_facts_doubt(run) ?: find_absent_rank(student, selection);
     if (doubt)
         json_object_set_new(study, "doubt", doubt);
 }
@@ -192,7 +213,7 @@ static int conclude(struct student *student, struct reading *reading,
     json_object_set_new(study, "remarks", remarks);
     json_object_set_new(study, "passes", pass_times_sorted(student->passes));
     workers_finish(&student->workers, study);
-    note_doubt(study);
+    note_doubt(student, selection);
     findings_add(study, selection_is_narrower_than_processes(selection) ||
                             (*selection->query.run && selection->query.until_us));
     return r;
@@ -208,7 +229,9 @@ static int make(struct reading *reading, const struct selection *given, struct o
     AUTO(json_decref) json_t *pending = json_object();
     AUTO(json_decref) json_t *remarks = json_object();
     AUTO(json_decref) json_t *passes = json_object();
-    struct student student = {onlooker, is_brief, .study = study, ends, pending, remarks, passes};
+    AUTO(json_decref) json_t *ranks = json_object();
+    struct student student = {onlooker, is_brief, .study = study, ends,
+                              pending,  remarks,  passes,         ranks};
     int r = ordering_fold_processes(reading, given, take_process, &student, error);
 
     /* Another run may become the last between one question and the next. */
