@@ -1,8 +1,11 @@
 /* `xlact forward`. */
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "base/journal.h"
 #include "client/cli/commands.h"
 #include "client/cli/delivery.h"
+#include "client/cli/fleet/where.h"
 #include "client/cli/forward/forwarder.h"
 #include "client/cli/forward/otlp_settings.h"
 
@@ -22,6 +25,7 @@ enum {
 
 #define INTERVAL_US (5 * US_PER_S)
 #define PATIENCE_US (30 * US_PER_S)
+#define REFRESH_MAX_US (SILENCE_MAX_US / 4)
 #define LONGEST_US (US_PER_S * 3600 * 24)
 #define PEEK_NS NS_PER_S
 
@@ -141,7 +145,8 @@ static int forward_for_ever(struct forwarder *forwarder, int64_t interval_us, st
     do {
         bool refresh = monotonic_ns() >= refresh_ns;
         if (refresh)
-            refresh_ns = monotonic_ns() + PASSES_PER_REFRESH * interval_us * NS_PER_US;
+            refresh_ns =
+                monotonic_ns() + MIN(PASSES_PER_REFRESH * interval_us, REFRESH_MAX_US) * NS_PER_US;
         r = pass(forwarder, false, refresh, error);
     } while (r == 0 && rest(forwarder, interval_us));
     return pace_is_stopping() ? 0 : r;
