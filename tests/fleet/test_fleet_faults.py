@@ -78,6 +78,12 @@ def test_a_password_is_the_first_line_of_its_file(daemon, filled, saved):
     assert "wire" in daemon.xlact("runs", "--fleet", filled, env=env).stdout
 
 
+def test_a_password_may_come_through_a_pipe(daemon, filled):
+    env = {"CLICKHOUSE_USER": "reader", "CLICKHOUSE_PASSWORD_FILE": "/dev/stdin"}
+    done = daemon.xlact("query", "-o", "json", "--fleet", filled, env=env, stdin=PASSWORD)
+    assert '"program"' in done.stdout
+
+
 def test_a_wrong_password_is_named_and_not_shown(daemon, filled):
     env = {"CLICKHOUSE_USER": "reader", "CLICKHOUSE_PASSWORD": "hunter2"}
     refused = daemon.xlact("runs", "--fleet", filled, env=env, status=1).stderr

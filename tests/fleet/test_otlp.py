@@ -376,6 +376,13 @@ def test_the_environment_gives_endpoints_headers_and_compression(daemon, receive
     assert lag(daemon)["destination"] == f"{receiver.url}/base/v1/traces"
 
 
+def test_headers_from_a_pipe_go_with_both_signals(daemon, receiver):
+    both_signals(daemon)
+    env = {"XLACT_OTLP_HEADERS_FILE": "/dev/stdin"}
+    daemon.xlact("forward", "--otlp", receiver.url, "--once", env=env, stdin="x-token=1")
+    assert [request.headers.get("x-token") for request in receiver.requests] == ["1", "1"]
+
+
 def test_the_url_overrides_the_environment_which_may_name_the_service(daemon, receiver):
     both_signals(daemon)
     env = {

@@ -83,8 +83,8 @@ static int read_password_file(struct clickhouse *server, const char *path, struc
     if (number)
         return fail(error, -number, "cannot read the password in %s: %s", path, strerror(number));
     const char *start = line + text_mark_bytes(line);
-    server->password = strndup(start, strcspn(start, "\r\n"));
-    return server->password ? 0 : fail_memory(error);
+    pile_add(&server->password, start, strcspn(start, "\r\n"));
+    return 0;
 }
 
 static int read_credentials(struct clickhouse *server, struct error *error)
@@ -96,8 +96,8 @@ static int read_credentials(struct clickhouse *server, struct error *error)
         return fail(error, -EINVAL, "set either $CLICKHOUSE_PASSWORD or $CLICKHOUSE_PASSWORD_FILE");
     if (path)
         return read_password_file(server, path, error);
-    server->password = password ? strdup(password) : NULL;
-    return password && !server->password ? fail_memory(error) : 0;
+    pile_format(&server->password, "%s", password ?: "");
+    return 0;
 }
 
 int clickhouse_init(struct clickhouse *server, const char *url, struct error *error)
@@ -106,11 +106,22 @@ int clickhouse_init(struct clickhouse *server, const char *url, struct error *er
                ?: http_new(&server->http, error);
 }
 
+int clickhouse_init_like(struct clickhouse *server, const struct clickhouse *other,
+                         struct error *error)
+{
+    pile_add(&server->name, other->name.bytes, other->name.size);
+    pile_add(&server->address, other->address.bytes, other->address.size);
+    pile_add(&server->password, other->password.bytes, other->password.size);
+    memcpy(server->database, other->database, sizeof server->database);
+    server->user = other->user;
+    return http_new(&server->http, error);
+}
+
 void clickhouse_deinit(struct clickhouse *server)
 {
     pile_deinit(&server->name);
     pile_deinit(&server->address);
-    free(TAKE(server->password));
+    pile_deinit(&server->password);
     http_free(TAKE(server->http));
 }
 
@@ -137,7 +148,7 @@ static int post(struct clickhouse *server, struct http_request *request, struct 
     const struct http_response *response = &server->response;
     request->headers = headers;
     request->user = server->user;
-    request->password = server->password;
+    request->password = server->user ? server->password.bytes : NULL;
     int r = http_post(server->http, request, &server->response, error);
     if (r < 0)
         return fail(error, r, "no answer from ClickHouse at %s: %s", server->name.bytes,

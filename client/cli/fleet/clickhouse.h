@@ -10,13 +10,17 @@ struct clickhouse {
     struct pile address; /* ends where another parameter can go */
     char database[128];
     const char *user;
-    char *password;
+    struct pile password;
     struct http *http;
     struct http_response response;
 };
 
 /* Reads the URL, and the credentials in the environment. Asks nothing of the server. */
 int clickhouse_init(struct clickhouse *server, const char *url, struct error *error);
+
+/* Another connection. The password is not read again, since its file may be a pipe. */
+int clickhouse_init_like(struct clickhouse *server, const struct clickhouse *other,
+                         struct error *error);
 void clickhouse_deinit(struct clickhouse *server);
 
 /* Refuses a name that would need escaping between backquotes or quotes. */

@@ -26,7 +26,7 @@ int fleet_new(const char *url, struct fleet **made, struct error *error)
     if (!fleet)
         return fail_memory(error);
     int r = clickhouse_init(&fleet->server, url, error)
-                ?: clickhouse_init(&fleet->directory.server, url, error);
+                ?: clickhouse_init_like(&fleet->directory.server, &fleet->server, error);
     if (r == 0)
         *made = TAKE(fleet);
     return r;

@@ -10,6 +10,7 @@
 #include "proto/identity.h"
 
 #define PREFIX "OTEL_EXPORTER_OTLP_"
+#define HEADERS_FILE "XLACT_OTLP_HEADERS_FILE"
 #define DEFAULT_ENDPOINT "http://localhost:4318"
 #define TOKEN_SYMBOLS "!#$%&'*+-.^_`|~"
 
@@ -120,29 +121,34 @@ static bool add_header(void *context, const char *key, const char *value)
     return true;
 }
 
-static int read_headers_file(struct otlp_signal *signal, const char *path, struct error *error)
+int otlp_read_headers_file(struct pile *text, struct error *error)
 {
-    AUTO(free) char *text = table_allocate(HEADERS_MAX_BYTES + 1);
+    const char *path = variable_find(HEADERS_FILE);
+    if (!path)
+        return 0;
     FILE *file = fopen(path, "re");
-    size_t size = file ? fread(text, 1, HEADERS_MAX_BYTES + 1, file) : 0;
+    size_t size =
+        file ? fread(pile_room(text, HEADERS_MAX_BYTES + 1), 1, HEADERS_MAX_BYTES + 1, file) : 0;
     int number = !file || ferror(file) ? errno : size > HEADERS_MAX_BYTES ? EFBIG : 0;
     if (file)
         fclose(file);
     if (number)
         return fail(error, -number, "cannot read the headers in %s: %s", path, strerror(number));
-    text[size] = '\0';
-    if (strlen(text) < size)
-        return fail(error, -EINVAL, "%s is not text in UTF-8", path);
-    return read_pairs(text + text_mark_bytes(text), path, add_header, signal, error);
+    text->size = size;
+    pile_add(text, "", 0);
+    return strlen(text->bytes) < size ? fail(error, -EINVAL, "%s is not text in UTF-8", path) : 0;
 }
 
-static int read_headers(struct otlp_signal *signal, const char *kind, struct error *error)
+static int read_headers(struct otlp_signal *signal, const char *kind, const char *of_file,
+                        struct error *error)
 {
     struct setting headers = find(kind, "HEADERS");
-    const char *path = variable_find("XLACT_OTLP_HEADERS_FILE");
     add_header(signal, "Content-Type", "application/x-protobuf");
     int r = read_pairs(headers.value, headers.name, add_header, signal, error);
-    return r == 0 && path ? read_headers_file(signal, path, error) : r;
+    if (r < 0 || !of_file)
+        return r;
+    return read_pairs(of_file + text_mark_bytes(of_file), variable_find(HEADERS_FILE), add_header,
+                      signal, error);
 }
 
 static int read_endpoint(struct otlp_signal *signal, const char *kind, const char *base,
@@ -195,7 +201,7 @@ static int read_path(struct setting setting, const char **path, struct error *er
 }
 
 int otlp_signal_init(struct otlp_signal *signal, const char *kind, const char *base,
-                     struct error *error)
+                     const char *headers, struct error *error)
 {
     bool off, never;
     int r = choose(setting_of("OTEL_%s_%s", kind, "EXPORTER"), "otlp", "none", &off, error);
@@ -206,7 +212,7 @@ int otlp_signal_init(struct otlp_signal *signal, const char *kind, const char *b
     struct http_request *request = &signal->request;
     r = choose(find(kind, "PROTOCOL"), "http/protobuf", NULL, &never, error);
     r = r ?: choose(find(kind, "COMPRESSION"), "none", "gzip", &request->gzip, error);
-    r = r ?: read_endpoint(signal, kind, base, error) ?: read_headers(signal, kind, error);
+    r = r ?: read_endpoint(signal, kind, base, error) ?: read_headers(signal, kind, headers, error);
     r = r ?: read_timeout(find(kind, "TIMEOUT"), &request->timeout_ms, error);
     r = r ?: read_path(find(kind, "CERTIFICATE"), &request->ca_file, error);
     r = r ?: read_path(find(kind, "CLIENT_CERTIFICATE"), &request->certificate_file, error);

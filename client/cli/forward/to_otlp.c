@@ -304,10 +304,11 @@ int destination_new_otlp(const char *url, struct destination **made, struct erro
     *to = (struct to_otlp){{NULL, add_event, add_process, is_full, send_batch, destroy},
                            .attributes = json_object()};
     AUTO(destination_free) struct destination *destination = &to->destination;
-    int r = 0;
+    AUTO_PILE struct pile headers = {0};
+    int r = otlp_read_headers_file(&headers, error);
     for (enum otlp_kind kind = 0; r == 0 && kind < OTLP_KINDS; kind++) {
         to->queues[kind].max_request_bytes = SIZE_MAX;
-        r = otlp_signal_init(&to->queues[kind].signal, kinds[kind], url, error);
+        r = otlp_signal_init(&to->queues[kind].signal, kinds[kind], url, headers.bytes, error);
     }
     r = r ?: choose_name(to, error) ?: otlp_read_attributes(to->attributes, error);
     r = r ?: http_new(&to->http, error);
