@@ -6,9 +6,10 @@ from test_torchrun import free_port
 pytestmark = pytest.mark.unsanitized
 
 JAX = """
-import os, sys, jax
+import sys, jax
 rank, port = map(int, sys.argv[1:])
-jax.distributed.initialize(f"127.0.0.1:{port}", 2, rank, coordinator_bind_address=f"127.0.0.1:{port}")
+address = f"127.0.0.1:{port}"
+jax.distributed.initialize(address, 2, rank, coordinator_bind_address=address)
 jax.jit(lambda x: x + 1)(1)
 """
 
