@@ -13,7 +13,8 @@ _xlact_unquote() {
         elif [[ -z $quote && $c == [\'\"] ]]; then
             quote=$c
         elif [[ $c == \\ && (-z $quote || ($quote == \" && ${1:i+1:1} == [\$\`\"\\])) ]]; then
-            plain+=${1:++i:1}
+            ((++i))
+            plain+=${1:i:1}
         else
             plain+=$c
         fi

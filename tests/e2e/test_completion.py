@@ -173,6 +173,8 @@ TYPED = {
     "xlact why att\t--run ni\t": "why|attend|--run|nightly",
     "xlact query --db two\t": "query|--db|two words.db",
     "xlact query --db=fold\tin\t": "query|--db=folder/inside.db",
+    "xlact query --run a\\ \t": "query|--run|a b",
+    'xlact query --run "d\\$(t\t': "query|--run|d$(touch hit)",
     "xlact query --name two\t": "query|--name|two",
     "xlact diff ni\ttwo\t": "diff|nightly|two words.db",
     "xlact run --name=a:b -- lexgro\t": "run|--name=a:b|--|lexgrog",
