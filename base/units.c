@@ -147,6 +147,23 @@ struct phrase say_duration(int64_t duration_us)
     return PHRASE("%" PRId64 " d %d h", hours / 24, (int)(hours % 24));
 }
 
+struct phrase say_exact_duration(int64_t duration_us)
+{
+    static const struct unit units[] = {{"d", DAY},    {"h", HOUR}, {"min", MINUTE},
+                                        {"s", SECOND}, {"ms", 1e3}, {"us", 1}};
+    struct phrase phrase = {""};
+    int length = 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(units); i++) {
+        int64_t scale = (int64_t)units[i].scale;
+        if (duration_us >= scale)
+            length += snprintf(phrase.text + length, sizeof phrase.text - (size_t)length,
+                               "%s%" PRId64 " %s", length ? " " : "", duration_us / scale,
+                               units[i].spellings);
+        duration_us %= scale;
+    }
+    return phrase;
+}
+
 struct phrase say_count(int64_t count)
 {
     struct phrase digits = PHRASE("%" PRId64, count), grouped = {0};

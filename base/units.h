@@ -19,13 +19,14 @@ int parse_boolean(const char *text, bool *value);
 
 /* Returned by value, so that `say_size(n).text` can be an argument of printf. */
 struct phrase {
-    char text[40];
+    char text[48];
 };
 
-struct phrase say_size(int64_t size_bytes);           /* "1.5 MiB" */
-struct phrase say_duration(int64_t duration_us);      /* "8.2 ms", "41.2 s", "3 min 20 s" */
-struct phrase say_count(int64_t count);               /* "12,500" */
-struct phrase say_share(int64_t part, int64_t whole); /* "71%"; "0%" and "100%" only if exact */
+struct phrase say_size(int64_t size_bytes);            /* "1.5 MiB" */
+struct phrase say_duration(int64_t duration_us);       /* "8.2 ms", "41.2 s", "3 min 20 s" */
+struct phrase say_exact_duration(int64_t duration_us); /* "30 d", "1 d 30 min"; above 0 */
+struct phrase say_count(int64_t count);                /* "12,500" */
+struct phrase say_share(int64_t part, int64_t whole);  /* "71%"; "0%" and "100%" only if exact */
 
 static inline const char *plural(int64_t count)
 {

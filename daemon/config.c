@@ -86,7 +86,7 @@ static int read_age(const char *text, void *duration_us, struct error *error)
 static void show_time(const void *value, struct path *text)
 {
     int64_t duration_us = *(const int64_t *)value;
-    path_format(text, "%s", duration_us ? say_duration(duration_us).text : "never");
+    path_format(text, "%s", duration_us ? say_exact_duration(duration_us).text : "never");
 }
 
 static int read_switch(const char *text, void *on, struct error *error)

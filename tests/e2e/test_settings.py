@@ -59,7 +59,8 @@ class Configured(Daemon):
 
 def test_the_file_works_as_people_type_and_save_it(person):
     clean = check(person, "max-size = 2G\nmax-age = 30d\nfsync = yes\n")
-    assert (clean["max-size"], clean["max-age"], clean["fsync"]) == ("2.0 GiB", "30 d 0 h", "yes")
+    assert (clean["max-size"], clean["max-age"], clean["fsync"]) == ("2.0 GiB", "30 d", "yes")
+    assert check(person, "max-age = 1470min\n")["max-age"] == "1 d 30 min"
     for text in [
         "\ufeffmax-size = 2 GiB\r\n\r\nmax-age = 30 days\r\nfsync = True\r\n",
         "max-size=2gb\rmax-age=720H\rfsync=ON",
@@ -140,7 +141,7 @@ def test_each_daemon_reads_its_own_file_and_no_other(person):
 
     assert seen() == seen("--socket", "/s") == ("5.0 GiB", "never", "/srv/x.db")
     assert seen("--db", "/d") == ("5.0 GiB", "never", "/d")
-    assert seen("--personal") == ("1.0 GiB", "2 d 0 h", None)
+    assert seen("--personal") == ("1.0 GiB", "2 d", None)
     assert seen("--socket", "/s", "--db", "/d") == ("1.0 GiB", "never", "/d")
 
 
