@@ -202,12 +202,16 @@ int recorder_flush(struct recorder *recorder, int timeout_ms)
             target_seq = recorder->repeats.n_held ? 0 : recorder->buffer.next_seq;
             note_work(recorder);
         }
-        if (target_seq && recorder->acked_seq >= target_seq)
-            return 0;
-        if (!recorder->settings->expected && recorder->failed_connects > failed_connects)
+        bool committed = target_seq && recorder->acked_seq >= target_seq;
+        bool refused = recorder->failed_connects > failed_connects;
+        bool expected = recorder->settings->expected;
+        if (refused && !expected)
             return -ENOTCONN;
+        /* With nothing to send it still tries to connect, so that a kill loses no later event. */
+        if (committed && (recorder->connected || refused))
+            return 0;
         if (monotonic_ns() >= deadline_ns)
-            return -ETIMEDOUT;
+            return committed && expected ? 0 : -ETIMEDOUT;
         recorder_sleep(recorder, &recorder->progress, deadline_ns);
     }
 }

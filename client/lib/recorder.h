@@ -22,13 +22,14 @@ enum sender_state {
 struct recorder {
     pthread_mutex_t lock;
     pthread_cond_t work;     /* for the sender */
-    pthread_cond_t progress; /* from it: an ack, room, or a failure to connect */
+    pthread_cond_t progress; /* from it: an ack, room, or an attempt to connect */
     enum sender_state sender;
 
     bool stalled;     /* the daemon has kept the job waiting once; not again until it answers */
     int64_t heard_ns; /* when it last did */
     uint64_t acked_seq;
     uint64_t failed_connects;
+    bool connected; /* by the last attempt */
     bool description_changed;
 
     struct settings *settings;

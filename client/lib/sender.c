@@ -46,9 +46,10 @@ bool sender_connect(struct recorder *recorder, int timeout_ms)
     if (r < 0) {
         uplink_close(&recorder->link);
         recorder->failed_connects++;
-        pthread_cond_broadcast(&recorder->progress);
     }
-    return r == 0;
+    recorder->connected = r == 0;
+    pthread_cond_broadcast(&recorder->progress);
+    return recorder->connected;
 }
 
 /*

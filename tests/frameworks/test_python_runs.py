@@ -23,8 +23,15 @@ def test_attach_starts_a_daemon_and_takes_children_into_the_run(person, prefix, 
 
 def test_attach_connects_before_there_is_any_event(person, prefix, tmp_path):
     jobs = Jobs(prefix, person.env, tmp_path)
-    killed = "import os, xlact; xlact.attach(); xlact.broadcast_compilation('f', 1); os._exit(0)"
-    jobs.alone("-c", killed, PYTHONPATH=jobs.package_path)
+    killed = jobs.write("""
+        import os, xlact
+        with xlact.annotate("loads the library"):
+            assert not xlact.flush(30)
+        xlact.attach()
+        xlact.broadcast_compilation("f", 1)
+        os._exit(0)
+    """)
+    jobs.alone(killed, PYTHONPATH=jobs.package_path)
     assert person.counts("name") == {"f": 1}
 
 
