@@ -86,6 +86,24 @@ def test_a_job_goes_on_if_no_daemon_can_start_or_the_one_there_is_frozen(recordi
     assert recording.counts("name") == {"step": 2}
 
 
+def test_a_daemon_that_is_slow_to_start_still_gets_the_events(recording):
+    (command,) = recording.environment.glob("lib/python*/site-packages/xlact/_native/bin/xlact")
+    real = command.rename(command.with_name("real"))
+    command.write_text(f'#!/bin/sh\n[ -e trained ] || read line <gate\nexec {real} "$@"\n')
+    command.chmod(0o755)
+    recording.run("mkfifo", "gate")
+    job = """if True:
+        import os, runpy, time, xlact
+        runpy.run_path("train.py")
+        open("trained", "w").close()
+        os.write(os.open("gate", os.O_RDWR), b"\\n")
+        while not xlact.flush(30):
+            time.sleep(0.01)
+    """
+    assert "has not answered in 1 s" in recording.python(job).stderr
+    assert recording.counts("name") == {"step": 2}
+
+
 def test_it_outlasts_an_upgrade_and_an_uninstall_breaks_nothing(recording):
     recording.run(*recording.pip, "install", "--no-index", "--force-reinstall", recording.wheel)
     train(recording)

@@ -1,23 +1,28 @@
 """Runs the `xlact` that was installed with this package."""
 
 import subprocess
+import threading
 
 from ._layout import COMMAND
 
 
 def ask(*arguments: str, timeout_s: float = 60) -> str:
-    """Returns the command's complaint, or "" if it succeeds."""
+    """Returns the command's complaint, or "" if it succeeds. One that is late is left to finish."""
     try:
-        done = subprocess.run(
+        process = subprocess.Popen(
             [COMMAND, *arguments],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            timeout=timeout_s,
         )
-    except subprocess.TimeoutExpired:
-        return f"the daemon has not answered in {timeout_s:g} s: see `xlact doctor`"
     except OSError as error:
         return f"cannot run {COMMAND}: {error}"
-    words = done.stdout.decode(errors="replace").strip().removeprefix("xlact: ")
-    return (words or f"{COMMAND} ended with status {done.returncode}") if done.returncode else ""
+    try:
+        output = process.communicate(timeout=timeout_s)[0]
+    except subprocess.TimeoutExpired:
+        # From a cold network disk it may not yet have started the daemon that the job needs.
+        threading.Thread(target=process.communicate, name="xlact", daemon=True).start()
+        return f"the daemon has not answered in {timeout_s:g} s: see `xlact doctor`"
+    words = output.decode(errors="replace").strip().removeprefix("xlact: ")
+    status = process.returncode
+    return (words or f"{COMMAND} ended with status {status}") if status else ""
