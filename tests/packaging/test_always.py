@@ -70,6 +70,9 @@ def test_jobs_that_start_together_are_all_recorded_and_are_left_no_child(recordi
         assert process.finish() == "trained\nchildless\n"
     assert recording.counts("name") == {"step": 8}
 
+    watched = "import sys; sys.addaudithook(lambda name, _: 'Popen' in name and print(name))"
+    assert recording.python(f"{watched}; import tensorflow").stdout == ""
+
 
 def test_a_job_goes_on_if_no_daemon_can_start_or_the_one_there_is_frozen(recording):
     recording.run("touch", "file")
@@ -80,7 +83,7 @@ def test_a_job_goes_on_if_no_daemon_can_start_or_the_one_there_is_frozen(recordi
     os.kill(pid, signal.SIGSTOP)
     try:
         eventually(lambda: ") T " in Path(f"/proc/{pid}/stat").read_text())
-        assert "has not answered" in train(recording)
+        assert train(recording) == ""
     finally:
         os.kill(pid, signal.SIGCONT)
     assert recording.counts("name") == {"step": 2}

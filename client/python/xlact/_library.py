@@ -12,6 +12,7 @@ from typing import Any
 from . import _frameworks, _imports, _layout, _program, _structs
 
 _WORKER_FLUSH_MS = 100
+_CONNECT_MS = 100
 _DAEMON_START_S = 1
 
 
@@ -64,12 +65,16 @@ class Library:
             arm(self)
 
 
-def _find_or_start_daemon() -> None:
-    """Any command does that. The library keeps looking for a daemon that is slow to start."""
+def _find_or_start_daemon(library: Library) -> None:
+    """Any command starts one. The library keeps looking for a daemon that is slow to start."""
+    if library.flush(_CONNECT_MS) == 0:
+        return
     from . import _command  # few jobs need subprocess
 
     if complaint := _command.ask("sync", timeout_s=_DAEMON_START_S):
         _frameworks.say(complaint)
+    else:
+        library.flush(_CONNECT_MS)
 
 
 @functools.cache
@@ -82,8 +87,8 @@ def load() -> Library | None:
     except (OSError, AttributeError) as error:
         _frameworks.say(f"cannot load libxlact ({error}); the job runs unrecorded")
         return None
-    if _frameworks.starts_daemon and not os.environ.get("XLACT_SOCKET"):
-        _find_or_start_daemon()
     library.describe()
+    if _frameworks.starts_daemon and not os.environ.get("XLACT_SOCKET"):
+        _find_or_start_daemon(library)
     _imports.when_imported("multiprocessing.util", library.flush_when_workers_end)
     return library
