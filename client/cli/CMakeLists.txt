@@ -19,9 +19,9 @@ add_library(cli STATIC
 
 # What they are made of.
 target_sources(cli PRIVATE
-    bookmark.c chooser.c delivery.c jit_level.c job.c output.c output_short.c personal.c reading.c
-    reasons.c remote.c run_summary.c selection.c signals.c source.c table.c terminal.c totals.c)
-target_sources(cli PRIVATE halves.c onlooker.c pile.c suggest.c)
+    bookmark.c chooser.c delivery.c halves.c jit_level.c job.c output.c output_short.c personal.c
+    pile.c reading.c reasons.c remote.c run_summary.c selection.c signals.c source.c suggest.c
+    table.c terminal.c totals.c)
 add_subdirectory(fleet)
 add_subdirectory(forward)
 add_subdirectory(net)

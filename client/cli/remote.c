@@ -68,6 +68,8 @@ int remote_connect(struct remote *remote, struct error *error)
     remote->start = remote->end = 0;
     int r = remote->found ? try_endpoint(remote) : find(remote);
     if (is_absent(r) && remote->endpoint.personal) {
+        if (remote->starts_none)
+            return fail(error, r, "no daemon answers at %s: %s", path_of(remote), strerror(-r));
         r = personal_start(&remote->endpoint, remote->start_ms, error);
         if (r < 0)
             return r;

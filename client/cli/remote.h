@@ -14,6 +14,7 @@ struct remote {
     const char *socket_path; /* from --socket; may be NULL */
     int patience_ms;         /* with silence; -1 is for ever */
     int start_ms;            /* the same with a personal daemon that it has started */
+    bool starts_none;        /* for those who only look on */
     bool found;              /* then `endpoint` is the daemon of every later connection */
     struct endpoint endpoint;
     bool delivered;                /* the spool has been looked at */

@@ -3,7 +3,6 @@
 #include <signal.h>
 
 #include "base/hash.h"
-#include "client/cli/onlooker.h"
 #include "client/cli/selection.h"
 #include "client/cli/source.h"
 #include "client/cli/table.h"
@@ -81,9 +80,10 @@ static void offer_stored(struct completion *completion, const Wire__Query *query
     AUTO_REMOTE struct remote remote = REMOTE_INIT;
     const char *db_path = given_path(completion, "db", &path);
     remote.socket_path = db_path ? NULL : given_path(completion, "socket", &path);
+    remote.starts_none = true;
     if (db_path)
         source_read_file(db_path, query, &harvest.consumer, &error);
-    else if (onlooker_connect(&remote, &error) == 0)
+    else
         source_ask_daemon(&remote, query, &harvest.consumer, &error);
     HASH_FREE_ALL(harvest.seen);
 }

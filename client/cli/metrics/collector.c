@@ -9,7 +9,6 @@
 #include "base/stream.h"
 #include "client/cli/forward/lag.h"
 #include "client/cli/metrics/exposition.h"
-#include "client/cli/onlooker.h"
 #include "client/cli/selection.h"
 #include "client/cli/source.h"
 #include "client/cli/table.h"
@@ -145,7 +144,6 @@ static int count_on(struct counters *counters, struct remote *remote, bool from_
     const Wire__Condition__Test is = WIRE__CONDITION__TEST__EQUAL;
     int r = selection_add_kind(&selection, is, KIND_COMPILATION, error)
                 ?: selection_add_kind(&selection, is, KIND_REMARK, error)
-                ?: onlooker_connect(remote, error)
                 ?: source_ask_daemon(remote, &selection.query, &count.consumer, error);
     if (r < 0)
         return r;
@@ -224,9 +222,10 @@ int collector_print(struct collector *collector, FILE *out, struct error *error)
     AUTO_REMOTE struct remote remote = REMOTE_INIT;
     remote.socket_path = collector->socket_path;
     remote.patience_ms = PATIENCE_MS;
+    remote.starts_none = true;
     const Wire__Status *status;
     struct error trouble;
-    int r = onlooker_connect(&remote, &trouble) ?: remote_status(&remote, &status, &trouble);
+    int r = remote_status(&remote, &status, &trouble);
     exposition_single(out, &(struct metric){"up", "Whether the daemon answers."}, r == 0);
     if (r != 0) {
         note_trouble(collector, r, &trouble);
