@@ -44,7 +44,9 @@ def test_attach_says_what_is_wrong_and_the_job_goes_on(jobs):
 def test_expect_judges_its_own_block_and_names_the_offender(person, prefix, tmp_path):
     jobs = Jobs(prefix, person.env, tmp_path)
     script = jobs.write("""
-        import json, xlact
+        import json, signal, xlact
+
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # as a server may
 
         def outcome(times, **limits):
             try:

@@ -5,12 +5,15 @@ import threading
 
 from ._layout import COMMAND
 
+# A job that ignores SIGCHLD, or reaps every child, takes the status away, and Python then gives 0.
+_WITH_STATUS = ("/bin/sh", "-c", '"$@"; printf "\\n%d" $?', "sh")
+
 
 def ask(*arguments: str, timeout_s: float = 60) -> str:
     """Returns the command's complaint, or "" if it succeeds. One that is late is left to finish."""
     try:
         process = subprocess.Popen(
-            [COMMAND, *arguments],
+            [*_WITH_STATUS, COMMAND, *arguments],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -23,6 +26,7 @@ def ask(*arguments: str, timeout_s: float = 60) -> str:
         # From a cold network disk it may not yet have started the daemon that the job needs.
         threading.Thread(target=process.communicate, name="xlact", daemon=True).start()
         return f"the daemon has not answered in {timeout_s:g} s: see `xlact doctor`"
-    words = output.decode(errors="replace").strip().removeprefix("xlact: ")
-    status = process.returncode
-    return (words or f"{COMMAND} ended with status {status}") if status else ""
+    words, _, status = output.decode(errors="replace").rpartition("\n")
+    if status == "0":
+        return ""
+    return words.strip().removeprefix("xlact: ") or f"{COMMAND} ended with status {status or '?'}"
