@@ -1,6 +1,7 @@
 """Adds what auditwheel leaves out to a repaired wheel that has been unpacked.
 
 That is the libraries which it expects of every system, and the licences of all that is carried.
+It also takes away the paths that lead out of the wheel.
 
 usage: finish.py WHEEL_DIRECTORY LIBRARY_DIRECTORY CONDA_PREFIX DEBIAN_PACKAGE...
 """
@@ -35,6 +36,16 @@ def carry_the_rest(wheel: Path, libraries: Path) -> None:
                 files.append(Path(shutil.copy(libraries / name, carried)))
 
 
+def forget_the_builder(wheel: Path) -> None:
+    """conda-forge's compiler has each file look first in a directory that may be anyone's later."""
+    for file in filter(is_elf, wheel.rglob("*")):
+        paths = output_of("patchelf", "--print-rpath", file).strip().split(":")
+        kept = ":".join(path for path in paths if path.startswith("$ORIGIN"))
+        if kept != ":".join(paths):
+            change = ["--force-rpath", "--set-rpath", kept] if kept else ["--remove-rpath"]
+            output_of("patchelf", *change, file)
+
+
 def copy_debian_licence(package: str, licences: Path) -> None:
     """A Debian package refers to the common licences, and does not repeat them."""
     copyright_file = Path(f"/usr/share/doc/{package}/copyright")
@@ -66,6 +77,7 @@ def debian_origin(package: str) -> str:
 def main() -> None:
     wheel, libraries, conda = (Path(argument).resolve() for argument in sys.argv[1:4])
     carry_the_rest(wheel, libraries)
+    forget_the_builder(wheel)
 
     (licences,) = wheel.glob("*.dist-info/licenses")
     lines = ["Other people's code in this wheel. Its licences are in the directories here.", ""]

@@ -49,6 +49,14 @@ def test_it_needs_no_library_but_glibc_and_brings_none_into_a_job(unpacked):
     assert not any("libcurl" in name for name in beyond_glibc(lib / "../bin/xlact"))
 
 
+def test_no_file_looks_for_libraries_where_the_wheel_was_built(unpacked):
+    files = [path for path in unpacked.rglob("*") if path.is_file()]
+    binaries = [path for path in files if path.read_bytes().startswith(b"\x7fELF")]
+    listing = subprocess.check_output(["readelf", "--dynamic", *binaries], text=True)
+    searched = ":".join(re.findall(r"PATH\).*\[(.*)\]", listing)).split(":")
+    assert {path.split("/")[0] for path in searched} == {"$ORIGIN"}
+
+
 def test_it_has_types_and_each_librarys_licence_and_nothing_that_runs_unasked(unpacked):
     assert (unpacked / "xlact/py.typed").exists()
     assert not {path.suffix for path in unpacked.rglob("*")} & {".pth", ".service", ".socket"}
