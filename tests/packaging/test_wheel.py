@@ -114,6 +114,8 @@ def test_the_package_finds_the_command_and_can_stand_in_for_it(installed):
     ignored = ["run", "-q", "--", "grep", "SigIgn", "/proc/self/status"]
     direct = installed.xlact(*ignored).stdout
     assert installed.run("python", "-m", "xlact", *ignored).stdout == direct
+    plain = ["env", "-u", "LC_ALL", "-u", "LC_CTYPE", "LANG=C", "python", "-m", "xlact"]
+    assert "LC_CTYPE" not in installed.run(*plain, "run", "-q", "env").stdout
 
 
 def test_the_command_works_through_a_link_and_a_stray_copy_says_what_is_wrong(installed):

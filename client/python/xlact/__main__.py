@@ -70,7 +70,10 @@ def main() -> None:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     try:
-        os.execv(_layout.COMMAND, ["xlact", *sys.argv[1:]])
+        # Nor may it inherit the LC_CTYPE that Python gives itself in the C locale.
+        given = Path("/proc/self/environ").read_bytes().split(b"\0")
+        variables = dict(each.split(b"=", 1) for each in given if each.find(b"=") > 0)
+        os.execve(_layout.COMMAND, ["xlact", *sys.argv[1:]], variables)
     except OSError as error:
         sys.exit(f"xlact: cannot run {_layout.COMMAND}: {error.strerror}; install xlact again")
 
