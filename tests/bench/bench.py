@@ -36,7 +36,9 @@ MEASURES = {
 
 def measure(contestant, events):
     def run(*arguments):
-        lines = subprocess.check_output([HERE / f"{contestant}.sh", *map(str, arguments)], text=True)
+        lines = subprocess.check_output(
+            [HERE / f"{contestant}.sh", *map(str, arguments)], text=True
+        )
         return {name: float(value) for name, value in map(str.split, lines.splitlines())}
 
     figures = run("store", events) | run("follow", PACED)
@@ -78,7 +80,9 @@ def main(prefix, events=1_000_000):
             name: f"{say(peer)} {unit} ({say(ours / peer if more_is_better else peer / ours)} x)"
             for name, peer in figures.items()
         }
-        print("|", " | ".join([title, f"{say(ours)} {unit}", *(cells.get(p, "") for p in PEERS)]), "|")
+        print(
+            "|", " | ".join([title, f"{say(ours)} {unit}", *(cells.get(p, "") for p in PEERS)]), "|"
+        )
 
 
 if __name__ == "__main__":
