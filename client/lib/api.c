@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "client/lib/annotation.h"
 #include "client/lib/explain/explanation.h"
 #include "client/lib/instance.h"
@@ -14,7 +13,7 @@
 static int broadcast(struct record *record, const void *event)
 {
     struct thread *thread = thread_get();
-    record->time_ns = realtime_ns();
+    record->time_ns = thread_now_ns(thread);
     record->scope = (Wire__Scope)WIRE__SCOPE__INIT;
     record->scope.tid = thread ? thread->tid : 0;
     record->scope.annotation = annotation_current(thread);
@@ -32,7 +31,7 @@ static int broadcast(struct record *record, const void *event)
     return (event ? listeners_notify(thread, record->kind, event) : 0) ?: r;
 }
 
-__attribute__((cold)) static int broadcast_explained(const struct xlact_compilation *event)
+__attribute__((cold, noinline)) static int broadcast_explained(const struct xlact_compilation *event)
 {
     int host_errno = errno;
     struct explanation *explanation;
@@ -55,7 +54,7 @@ __attribute__((cold)) static int broadcast_explained(const struct xlact_compilat
     return r ?: storm_r;
 }
 
-int xlact_broadcast_compilation_sized(const struct xlact_compilation *event, size_t size)
+__attribute__((flatten)) int xlact_broadcast_compilation_sized(const struct xlact_compilation *event, size_t size)
 {
     struct xlact_compilation full;
     event = widen(event, size, &full, sizeof full);

@@ -27,7 +27,7 @@ static void follow_forks(void)
     follows_forks = pthread_atfork(NULL, NULL, start_over_in_child) == 0;
 }
 
-__attribute__((cold)) static struct recorder *create(void)
+__attribute__((cold, noinline)) static struct recorder *create(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct settings *settings = settings_get();

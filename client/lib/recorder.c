@@ -119,7 +119,7 @@ void recorder_drop(struct recorder *recorder, uint64_t count)
     note_work(recorder);
 }
 
-__attribute__((cold)) static void add_when_full(struct recorder *recorder,
+__attribute__((cold, noinline)) static void add_when_full(struct recorder *recorder,
                                                 const struct record *record)
 {
     if (!recorder->stalled && recorder->settings->expected) {

@@ -26,6 +26,8 @@ struct annotation_stack {
 struct thread {
     uint32_t tid;
     volatile sig_atomic_t in_recorder; /* a signal handler must not come in on top of it */
+    uint64_t clock_ticks; /* the processor's counter, when the clock gave `clock_ns` */
+    int64_t clock_ns;
     unsigned listener_depth;
     bool flushing_listeners;
     struct annotation_stack annotations;
@@ -36,3 +38,6 @@ struct thread *thread_peek(void);
 
 /* NULL if memory is short. */
 struct thread *thread_get(void);
+
+/* The time since the epoch, to about a microsecond. `thread` may be NULL. */
+int64_t thread_now_ns(struct thread *thread);
