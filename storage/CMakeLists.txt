@@ -6,7 +6,7 @@ file(READ schema.sql schema HEX)
 string(REGEX REPLACE "(..)" "0x\\1," schema "${schema}")
 file(CONFIGURE OUTPUT schema.inc CONTENT "${schema}")
 
-add_library(storage STATIC afar.c batch.c catalog.c db.c files.c filter.c inquiry.c intake.c
+add_library(storage STATIC afar.c batch.c catalog.c checkpoints.c db.c files.c filter.c inquiry.c intake.c
     ledger.c lookup.c members.c neighbours.c pattern.c registry.c reorder.c retention.c roster.c
     scan.c spooled.c store.c survey.c writer.c)
 target_link_libraries(storage PUBLIC proto PkgConfig::SQLITE PkgConfig::PCRE2)

@@ -209,10 +209,9 @@ static int connect_for_writing(struct store *store, struct error *error)
 static void apply_limits(struct store *store)
 {
     long long log_bytes = store_reserve_bytes(store->limits.max_size_bytes) / 8;
-    db_script(&store->db,
-              "PRAGMA synchronous = %s; PRAGMA wal_autocheckpoint = %lld;"
-              "PRAGMA journal_size_limit = %lld",
-              store->limits.fsync ? "FULL" : "NORMAL", log_bytes / STORE_PAGE_BYTES, 2 * log_bytes);
+    db_script(&store->db, "PRAGMA synchronous = %s; PRAGMA journal_size_limit = %lld",
+              store->limits.fsync ? "FULL" : "NORMAL", 2 * log_bytes);
+    checkpoints_install(&store->checkpoints, store->db.handle, (int)(log_bytes / STORE_PAGE_BYTES));
 }
 
 int store_set_limits(struct store *store, struct store_limits limits, struct error *error)

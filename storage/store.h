@@ -9,6 +9,7 @@
 #include "proto/event.h"
 #include "proto/frame.h"
 #include "storage/afar.h"
+#include "storage/checkpoints.h"
 #include "storage/db.h"
 #include "storage/files.h"
 
@@ -37,6 +38,7 @@ struct store {
     struct path path;
     struct path set_aside; /* where it last moved a damaged file; empty if it has not */
     struct store_limits limits;
+    struct checkpoints checkpoints;
     gid_t group;
     struct afar *afar; /* if it is another host's */
     bool abandoned;    /* its writer is gone, so what it has as running is incomplete */
