@@ -262,6 +262,10 @@ def test_a_launch_that_started_as_the_minute_turned_is_one_run(person):
         assert [each["rank"] for each in study["stragglers"]] == [3]
         assert len(json_lines(store.text("query", "--kind=compilation", "-o", "json", flag))) == 16
     store.text("check", "--run", EARLY, "--max-recompiles", 3, status=1)
+    for number, name in enumerate((EARLY, LATE, "last")):
+        saved = person.home / f"saved{number}.db"
+        store.text("export", "--run", name, saved)
+        assert "on 4 hosts" in person.xlact("report", "--db", saved).stdout
 
 
 @pytest.mark.parametrize(
