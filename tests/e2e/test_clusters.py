@@ -266,8 +266,10 @@ def test_what_changes_under_a_reader_is_never_mixed_with_what_it_had_read(
         db.execute("UPDATE process SET flags = 'so that the log has begun'")
         reader = person.start("xlact", "query", "-o", "json")
         first = reader.event()
+        db.execute("BEGIN")
         db.execute("UPDATE subject SET name = 'new'")
         db.execute("UPDATE process SET program = 'new'")
+        db.execute("COMMIT")
         db.execute(f"PRAGMA wal_checkpoint({checkpoint})")
         events = [first, *json_lines(reader.finish())]
     assert numbers(events) == list(range(1, 8001))
