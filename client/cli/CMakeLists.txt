@@ -19,14 +19,15 @@ add_library(cli STATIC
 
 # What they are made of.
 target_sources(cli PRIVATE
-    bookmark.c chooser.c delivery.c halves.c jit_level.c job.c output.c output_short.c personal.c
-    pile.c reading.c reasons.c remote.c run_summary.c selection.c signals.c source.c suggest.c
-    table.c terminal.c totals.c)
+    chooser.c job.c output.c output_short.c reading.c reasons.c run_summary.c signals.c suggest.c
+    table_print.c totals.c)
+add_subdirectory(common)
 add_subdirectory(fleet)
 add_subdirectory(forward)
 add_subdirectory(net)
 add_subdirectory(metrics)
 add_subdirectory(page)
+add_subdirectory(source)
 add_subdirectory(study)
 add_subdirectory(top)
 add_subdirectory(transfer)

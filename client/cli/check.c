@@ -2,8 +2,10 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "client/cli/commands.h"
 #include "client/cli/study/budget.h"
 #include "client/cli/study/rival.h"
+#include "client/cli/table_print.h"
 
 enum {
     FLAG_MAX_COMPILATIONS = FLAG_AFTER_READING,

@@ -1,7 +1,8 @@
 /* --name and --grep for a report whose events have no names of their own, but whose rows do. */
 #pragma once
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
+#include "client/cli/source/selection.h"
 
 struct chooser {
     const char *name;

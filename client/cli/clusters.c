@@ -3,7 +3,9 @@
 
 #include "base/units.h"
 #include "client/cli/chooser.h"
+#include "client/cli/commands.h"
 #include "client/cli/reasons.h"
+#include "client/cli/table_print.h"
 
 enum {
     USUAL_LINES = 20,

@@ -1,59 +1,31 @@
 /* The commands. Each gets its own name as argv[0], and returns the exit status. */
 #pragma once
 
-#include <sys/param.h>
+#include "client/cli/common/command.h"
 
-#include "base/cleanup.h"
-#include "base/flags.h"
-#include "base/text.h"
+#define COMMANDS(X)                                                          \
+    X(run, "Record a command and its children as one run")                   \
+    X(query, "Show stored events, or count them by a field")                 \
+    X(tail, "Show events as they are stored")                                \
+    X(runs, "List runs, with how much of each went to compiling")            \
+    X(report, "Say whether compilation is a problem, and what to fix first") \
+    X(why, "Say why functions recompiled, and what to do")                   \
+    X(top, "Show what is compiling now: is a job hung, or compiling?")       \
+    X(diff, "Say what changed between two runs")                             \
+    X(check, "Fail if a run is over a budget")                               \
+    X(clusters, "Say what was clustered, what was left out, and why")        \
+    X(ops, "Say which ops can be compiled, and for which types")             \
+    X(passes, "Say where compile time went")                                 \
+    X(sql, "Run a SELECT on the events")                                     \
+    X(export, "Write events to a store's file, or as a Perfetto trace")      \
+    X(import, "Add exported events to a store")                              \
+    X(forward, "Send events on to ClickHouse or OpenTelemetry")              \
+    X(doctor, "Say why nothing is recorded, or nothing is compiled")         \
+    X(status, "Say whether the daemon is well, and what it has lost")        \
+    X(metrics, "Print or serve metrics for Prometheus")                      \
+    X(sync, "Wait until all that the daemon has received is stored")         \
+    X(vacuum, "Give disk space back")
 
-int command_run(int argc, char **argv);
-int command_query(int argc, char **argv);
-int command_tail(int argc, char **argv);
-int command_runs(int argc, char **argv);
-int command_report(int argc, char **argv);
-int command_diff(int argc, char **argv);
-int command_check(int argc, char **argv);
-int command_why(int argc, char **argv);
-int command_top(int argc, char **argv);
-int command_clusters(int argc, char **argv);
-int command_ops(int argc, char **argv);
-int command_passes(int argc, char **argv);
-int command_sql(int argc, char **argv);
-int command_export(int argc, char **argv);
-int command_import(int argc, char **argv);
-int command_forward(int argc, char **argv);
-int command_doctor(int argc, char **argv);
-int command_status(int argc, char **argv);
-int command_metrics(int argc, char **argv);
-int command_sync(int argc, char **argv);
-int command_vacuum(int argc, char **argv);
-
-/* The options that several of them have. A command numbers its own from FLAG_OWN. */
-enum {
-    FLAG_SOCKET = FLAG_LONG_ONLY,
-    FLAG_DB,
-    FLAG_OWN,
-};
-
-#define SOCKET_FLAG                                                                    \
-    {                                                                                  \
-        "socket", FLAG_SOCKET, "PATH", "Use the daemon at this socket ($XLACT_SOCKET)" \
-    }
-#define DB_FLAG                                                                             \
-    {                                                                                       \
-        "db", FLAG_DB, "FILE", "Read this store, and not through a daemon; repeat for more" \
-    }
-
-static inline void say(const char *message)
-{
-    text_complain("xlact", message);
-}
-
-/* Says what went wrong, if `r` is a failure. */
-static inline int exit_status(int r, const struct error *error)
-{
-    if (r < 0)
-        say(error->text);
-    return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
-}
+#define DECLARE(name, summary) int command_##name(int argc, char **argv);
+COMMANDS(DECLARE)
+#undef DECLARE

@@ -2,9 +2,11 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "client/cli/commands.h"
 #include "client/cli/study/comparison.h"
 #include "client/cli/study/rival.h"
 #include "client/cli/study/run_facts.h"
+#include "client/cli/table_print.h"
 
 enum {
     USUAL_LINES = 30,

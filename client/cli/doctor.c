@@ -8,11 +8,12 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "client/cli/delivery.h"
-#include "client/cli/hooks.h"
-#include "client/cli/jit_level.h"
+#include "client/cli/commands.h"
+#include "client/cli/common/hooks.h"
+#include "client/cli/common/jit_level.h"
 #include "client/cli/job.h"
-#include "client/cli/table.h"
+#include "client/cli/source/delivery.h"
+#include "client/cli/table_print.h"
 #include "client/cli/totals.h"
 #include "storage/neighbours.h"
 

@@ -10,9 +10,9 @@
 #include <sys/wait.h>
 
 #include "base/identifier.h"
-#include "client/cli/commands.h"
-#include "client/cli/delivery.h"
+#include "client/cli/common/command.h"
 #include "client/cli/signals.h"
+#include "client/cli/source/delivery.h"
 
 enum {
     PATIENCE_BEFORE_MS = 100,

@@ -4,16 +4,9 @@
  */
 #pragma once
 
-#include "client/cli/remote.h"
+#include "client/cli/common/outcome.h"
+#include "client/cli/source/remote.h"
 #include "proto/moves.h"
-
-#define JOB_NOTHING_ATTACHED                                                                      \
-    "nothing attached: the command used none of TensorFlow, JAX, torch.compile and libxlact, or " \
-    "ran Python with -I, -E or -S"
-
-enum {
-    EXIT_SIGNALLED = 128, /* plus the signal */
-};
 
 struct job {
     struct remote *remote;

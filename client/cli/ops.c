@@ -4,6 +4,8 @@
 
 #include "base/units.h"
 #include "client/cli/chooser.h"
+#include "client/cli/commands.h"
+#include "client/cli/table_print.h"
 
 enum {
     SUGGESTIONS_MAX = 8,

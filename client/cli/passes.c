@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "client/cli/commands.h"
 #include "client/cli/study/pass_times.h"
+#include "client/cli/table_print.h"
 
 enum {
     USUAL_LINES = 20,

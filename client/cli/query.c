@@ -3,9 +3,10 @@
 #include <signal.h>
 
 #include "base/clock.h"
-#include "client/cli/bookmark.h"
+#include "client/cli/commands.h"
 #include "client/cli/fleet/fleet.h"
 #include "client/cli/reading.h"
+#include "client/cli/source/bookmark.h"
 #include "client/cli/totals.h"
 
 enum {

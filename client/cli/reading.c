@@ -4,12 +4,12 @@
 #include <strings.h>
 
 #include "base/units.h"
-#include "client/cli/bookmark.h"
-#include "client/cli/delivery.h"
+#include "client/cli/common/terminal.h"
 #include "client/cli/fleet/fleet.h"
-#include "client/cli/terminal.h"
-#include "client/cli/transfer/braid.h"
-#include "client/cli/transfer/merger.h"
+#include "client/cli/source/bookmark.h"
+#include "client/cli/source/braid.h"
+#include "client/cli/source/delivery.h"
+#include "client/cli/source/merger.h"
 
 enum {
     OUTPUT_BUFFER_BYTES = 64 << 10,
@@ -109,6 +109,13 @@ int reading_parse(struct reading *reading, const struct usage *usage, int argc, 
         flags_refuse(usage, "give either --db or --socket or --fleet");
     reading->all_hosts &= !reading->selection.query.after;
     return rest;
+}
+
+void reading_init_for_run(struct reading *reading, const struct remote *remote, const char *id)
+{
+    *reading = (struct reading){.remote = *remote, .lines = LINES_UNSET};
+    selection_init(&reading->selection);
+    reading->selection.query.run = (char *)id;
 }
 
 void reading_default_to_last_run(struct reading *reading)

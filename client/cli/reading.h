@@ -1,10 +1,10 @@
 /* What every command that reads events shares: its options, where it asks, and where it prints. */
 #pragma once
 
-#include "client/cli/halves.h"
 #include "client/cli/output.h"
-#include "client/cli/selection.h"
-#include "client/cli/source.h"
+#include "client/cli/source/halves.h"
+#include "client/cli/source/selection.h"
+#include "client/cli/source/source.h"
 
 enum {
     FLAG_CURSOR = FLAG_AFTER_SELECTION,
@@ -47,6 +47,9 @@ int reading_take(void *context, int flag, const char *value, struct error *error
 /* flags_parse(), where `take` gets `reading` as its context and may hand on to reading_take(). */
 int reading_parse(struct reading *reading, const struct usage *usage, int argc, char **argv,
                   flag_taker *take);
+
+/* A reading of one run, with no options. It has the connection until that is copied back. */
+void reading_init_for_run(struct reading *reading, const struct remote *remote, const char *id);
 
 /* Has it read the last run, unless its filters say which processes or which time. */
 void reading_default_to_last_run(struct reading *reading);

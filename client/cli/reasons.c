@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "client/cli/jit_level.h"
+#include "client/cli/common/jit_level.h"
 #include "proto/xla.pb-c.h"
 
 enum {

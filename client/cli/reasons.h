@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
+#include "client/cli/reading.h"
 
 /* Whether a framework adds this op to every graph, to pass values in and out and to order it. */
 bool reasons_is_plumbing(const char *op);

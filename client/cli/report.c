@@ -2,9 +2,11 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "client/cli/commands.h"
 #include "client/cli/page/page.h"
 #include "client/cli/study/run_facts.h"
 #include "client/cli/study/study.h"
+#include "client/cli/table_print.h"
 
 enum {
     FLAG_HTML = FLAG_AFTER_READING,

@@ -62,13 +62,24 @@ static void say_not_saved(const char *path, const char *cause)
     say(words.text);
 }
 
+static int write_run(const struct job *job, const char *path, struct error *error)
+{
+    static struct reading reading;
+    reading_init_for_run(&reading, job->remote, job->id.text);
+    reading.remote.patience_ms = REMOTE_PATIENCE_MS;
+    reading.selection.query.run_name = (char *)(job->name ?: "");
+    int r = saving_write(&reading, saving_format_of_path(path), path, error);
+    *job->remote = reading.remote;
+    return r;
+}
+
 /* `stored` is what job_run() returned. */
 static void save(const struct run *run, int stored)
 {
     struct error error;
     if (stored < 0)
         say_not_saved(run->save_path, "`xlact export` can, once its events are stored");
-    else if (saving_write_run(&run->job, run->save_path, &error) < 0)
+    else if (write_run(&run->job, run->save_path, &error) < 0)
         say_not_saved(run->save_path, error.text);
 }
 

@@ -79,9 +79,7 @@ static int point_to_host(const struct job *job, struct error *error)
 int run_summary(const struct job *job, struct error *error)
 {
     static struct reading reading;
-    reading = (struct reading){.remote = *job->remote};
-    selection_init(&reading.selection);
-    reading.selection.query.run = (char *)job->id.text;
+    reading_init_for_run(&reading, job->remote, job->id.text);
     reading.selection.query.since_us = job->started_ns / NS_PER_US;
 
     struct counts counts = {0};

@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "client/cli/commands.h"
 #include "client/cli/study/ordering.h"
 #include "client/cli/study/run_facts.h"
+#include "client/cli/table_print.h"
 
 enum {
     USUAL_LINES = 20,

@@ -4,9 +4,10 @@
 
 #include "base/units.h"
 #include "client/cli/commands.h"
-#include "client/cli/delivery.h"
+#include "client/cli/common/table.h"
 #include "client/cli/forward/lag.h"
-#include "client/cli/table.h"
+#include "client/cli/output.h"
+#include "client/cli/source/delivery.h"
 #include "storage/catalog.h"
 
 static const struct flag flags[] = {

@@ -3,9 +3,9 @@
 #include <signal.h>
 
 #include "base/hash.h"
-#include "client/cli/selection.h"
-#include "client/cli/source.h"
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
+#include "client/cli/source/selection.h"
+#include "client/cli/source/source.h"
 
 enum {
     PATIENCE_S = 1,

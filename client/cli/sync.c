@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "client/cli/commands.h"
-#include "client/cli/delivery.h"
+#include "client/cli/source/delivery.h"
 
 static const struct usage usage = {
     "xlact sync", "[OPTION]...",

@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "client/cli/output.h"
-#include "client/cli/source.h"
+#include "client/cli/source/source.h"
 
 struct total {
     UT_hash_handle hh;

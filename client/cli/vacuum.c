@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "client/cli/commands.h"
-#include "client/cli/delivery.h"
+#include "client/cli/source/delivery.h"
 
 enum {
     FLAG_MAX_SIZE = FLAG_OWN,

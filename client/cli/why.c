@@ -2,9 +2,11 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "client/cli/commands.h"
 #include "client/cli/study/functions.h"
 #include "client/cli/study/run_facts.h"
 #include "client/cli/study/study.h"
+#include "client/cli/table_print.h"
 
 enum {
     USUAL_LINES = 10,

@@ -1,5 +1,5 @@
 /* A reader's filters, run on a small store. Each line is a letter for an option, then its value. */
-#include "client/cli/selection.h"
+#include "client/cli/source/selection.h"
 #include "storage/scan.h"
 #include "tests/fuzz/daemon.h"
 

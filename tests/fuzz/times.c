@@ -2,7 +2,7 @@
 #include "base/cleanup.h"
 #include "base/timestamp.h"
 #include "base/units.h"
-#include "client/cli/bookmark.h"
+#include "client/cli/source/bookmark.h"
 #include "tests/fuzz/fuzz.h"
 
 #define YEAR_10000_US INT64_C(253402300800000000)

@@ -1,8 +1,8 @@
 /* A ClickHouse server and one database in it, over HTTP. One request at a time. */
 #pragma once
 
+#include "client/cli/common/pile.h"
 #include "client/cli/net/http.h"
-#include "client/cli/pile.h"
 
 /* It starts zeroed. */
 struct clickhouse {

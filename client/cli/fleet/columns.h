@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-#include "client/cli/pile.h"
+#include "client/cli/common/pile.h"
 #include "proto/event.h"
 
 /* What an event's row says of its process. None of it changes once it has events. */

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "client/cli/common/table.h"
 #include "client/cli/fleet/columns.h"
-#include "client/cli/table.h"
 #include "storage/fragment.h"
 
 enum {

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "client/cli/selection.h"
-#include "client/cli/source.h"
+#include "client/cli/source/selection.h"
+#include "client/cli/source/source.h"
 
 #define FLEET_HAS_NO_ORDER \
     "a fleet has no one order of events, so it has no cursor and cannot be followed; try --since"

@@ -3,7 +3,7 @@
 
 #include "client/cli/fleet/clickhouse.h"
 #include "client/cli/fleet/where.h"
-#include "client/cli/selection.h"
+#include "client/cli/source/selection.h"
 
 /* Sets `where->run` to the one that the query names, by the rules of catalog_find_run(). */
 int runs_find(struct clickhouse *server, const Wire__Query *query, struct where *where,

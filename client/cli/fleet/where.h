@@ -1,7 +1,7 @@
 /* What storage/filter.h and storage/roster.h let through, as ClickHouse's SQL. */
 #pragma once
 
-#include "client/cli/pile.h"
+#include "client/cli/common/pile.h"
 #include "storage/catalog.h"
 #include "storage/filter.h"
 

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "client/cli/source.h"
+#include "client/cli/source/source.h"
 
 enum {
     NAMED_MAX = 200, /* within the conditions that a query may have */

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "client/cli/forward/checkpoint.h"
-#include "client/cli/remote.h"
+#include "client/cli/source/remote.h"
 
 enum census_mode {
     CENSUS_SWEEP = 1 << 0,

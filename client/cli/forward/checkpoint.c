@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 #include "storage/files.h"
 
 enum {

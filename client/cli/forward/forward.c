@@ -4,10 +4,10 @@
 #include "base/clock.h"
 #include "base/journal.h"
 #include "client/cli/commands.h"
-#include "client/cli/delivery.h"
 #include "client/cli/fleet/where.h"
 #include "client/cli/forward/forwarder.h"
 #include "client/cli/forward/otlp_settings.h"
+#include "client/cli/source/delivery.h"
 
 enum {
     FLAG_CLICKHOUSE = FLAG_OWN,

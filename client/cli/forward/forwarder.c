@@ -6,9 +6,9 @@
 #include "base/clock.h"
 #include "base/journal.h"
 #include "base/units.h"
-#include "client/cli/delivery.h"
 #include "client/cli/forward/census.h"
-#include "client/cli/source.h"
+#include "client/cli/source/delivery.h"
+#include "client/cli/source/source.h"
 
 void forwarder_init(struct forwarder *forwarder)
 {

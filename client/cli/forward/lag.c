@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "client/cli/source.h"
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
+#include "client/cli/source/source.h"
 
 int lag_directory(struct path *directory)
 {

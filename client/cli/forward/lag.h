@@ -7,7 +7,7 @@
 #include <jansson.h>
 
 #include "client/cli/forward/checkpoint.h"
-#include "client/cli/remote.h"
+#include "client/cli/source/remote.h"
 
 #define LAG_SYSTEM_DIRECTORY "/var/lib/xlact-forward"
 

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/units.h"
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 
 #define KEY_PREFIX "xlact."
 

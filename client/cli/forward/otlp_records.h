@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
+#include "client/cli/common/pile.h"
 #include "client/cli/forward/otlp.pb-c.h"
-#include "client/cli/pile.h"
 #include "proto/event.h"
 
 enum otlp_kind {

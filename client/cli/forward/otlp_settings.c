@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 #include "proto/identity.h"
 
 #define PREFIX "OTEL_EXPORTER_OTLP_"

@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
+#include "client/cli/common/pile.h"
 #include "client/cli/net/http.h"
-#include "client/cli/pile.h"
 
 struct otlp_signal {
     bool wanted;

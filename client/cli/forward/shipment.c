@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 
 enum {
     PROCESSES_MAX = 16384,

@@ -9,11 +9,11 @@
 #include "base/hash.h"
 #include "base/journal.h"
 #include "base/units.h"
+#include "client/cli/common/table.h"
 #include "client/cli/forward/destination.h"
 #include "client/cli/forward/otlp_records.h"
 #include "client/cli/forward/otlp_reply.h"
 #include "client/cli/forward/otlp_settings.h"
-#include "client/cli/table.h"
 #include "storage/fragment.h"
 
 enum {

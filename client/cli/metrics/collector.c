@@ -7,12 +7,12 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/stream.h"
+#include "client/cli/common/publish.h"
+#include "client/cli/common/table.h"
 #include "client/cli/forward/lag.h"
 #include "client/cli/metrics/exposition.h"
-#include "client/cli/selection.h"
-#include "client/cli/source.h"
-#include "client/cli/table.h"
-#include "client/cli/transfer/publish.h"
+#include "client/cli/source/selection.h"
+#include "client/cli/source/source.h"
 
 enum {
     PATIENCE_MS = 4000, /* twice this is within Prometheus's usual timeout */

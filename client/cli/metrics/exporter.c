@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "client/cli/commands.h"
+#include "client/cli/common/command.h"
 #include "client/cli/metrics/exposition.h"
 
 enum {

@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 
 #include "client/cli/commands.h"
+#include "client/cli/common/publish.h"
 #include "client/cli/metrics/exporter.h"
-#include "client/cli/transfer/publish.h"
 
 enum {
     FLAG_SERVE = FLAG_OWN,

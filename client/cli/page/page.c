@@ -2,9 +2,10 @@
 
 #include <string.h>
 
+#include "client/cli/common/publish.h"
 #include "client/cli/page/timeline.h"
 #include "client/cli/study/run_facts.h"
-#include "client/cli/transfer/publish.h"
+#include "client/cli/table_print.h"
 #include "storage/files.h"
 
 #define DATA_MARK "%DATA%"

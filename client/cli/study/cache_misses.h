@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
+#include "client/cli/reading.h"
 
 /* What a miss is known by. */
 #define CACHE_MISS_FIELDS \

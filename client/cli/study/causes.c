@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 #include "proto/change.h"
 
 enum {

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
+#include "client/cli/reading.h"
 
 /* Starts zeroed. */
 struct functions {

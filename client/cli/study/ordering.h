@@ -5,8 +5,9 @@
  */
 #pragma once
 
-#include "client/cli/pile.h"
-#include "client/cli/table.h"
+#include "client/cli/common/pile.h"
+#include "client/cli/common/table.h"
+#include "client/cli/reading.h"
 
 /* No answer reads these, so they are not kept, and a source need not send them. */
 #define UNSTUDIED_FIELDS                                                                        \

@@ -5,9 +5,9 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "client/cli/common/table.h"
 #include "client/cli/study/buckets.h"
 #include "client/cli/study/signatures.h"
-#include "client/cli/table.h"
 
 enum {
     VARYING_AXES_MAX = 256,

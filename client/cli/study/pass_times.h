@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 
 /* Adds to the row of its name and pipeline. False for an event that is no pass. */
 bool pass_times_add(json_t *rows, const struct event_view *pass);

@@ -1,7 +1,8 @@
 /* The compilations that have started and not ended. */
 #pragma once
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
+#include "client/cli/source/selection.h"
 
 /* `pending` is an object that starts empty. It takes starts and compilations, in order. */
 void pending_add(json_t *pending, const struct event_view *event);

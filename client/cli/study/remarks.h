@@ -1,7 +1,7 @@
 /* Remarks, grouped by warning, name and site. A group has its first message, or a storm's last. */
 #pragma once
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 
 /* `groups` is an object that starts empty. */
 void remarks_add(json_t *groups, const struct event_view *event);

@@ -1,7 +1,8 @@
 /* A run to compare with, as people name one: an id, a name, "last", or a store's file. */
 #pragma once
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
+#include "client/cli/reading.h"
 
 /* The study of that run. Of a `file`, it is the last run in it. */
 int rival_study(struct reading *reading, const struct selection *filters, const char *name,

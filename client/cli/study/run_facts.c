@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/timestamp.h"
 #include "base/units.h"
-#include "client/cli/job.h"
+#include "client/cli/common/outcome.h"
 
 struct known_host {
     UT_hash_handle hh;

@@ -5,8 +5,9 @@
 #pragma once
 
 #include "base/units.h"
+#include "client/cli/common/table.h"
+#include "client/cli/source/selection.h"
 #include "client/cli/study/spans.h"
-#include "client/cli/table.h"
 
 /* Starts zeroed. */
 struct run_facts {

@@ -1,7 +1,7 @@
 /* Compile time by annotation, as a tree whose leaves are functions. Numbered scopes are merged. */
 #pragma once
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 
 /* Starts zeroed. */
 struct scope_tree {

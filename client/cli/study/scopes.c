@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 
 bool scope_next(const char **annotation, struct scope_name *scope)
 {

@@ -1,6 +1,6 @@
 #include "client/cli/study/spans.h"
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 
 /* They mostly come in order, so most of the merging is done here. */
 void spans_add(struct spans *spans, struct span span)

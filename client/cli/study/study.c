@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/units.h"
-#include "client/cli/hooks.h"
-#include "client/cli/jit_level.h"
-#include "client/cli/job.h"
+#include "client/cli/common/hooks.h"
+#include "client/cli/common/jit_level.h"
+#include "client/cli/common/outcome.h"
 #include "client/cli/study/findings.h"
 #include "client/cli/study/functions.h"
 #include "client/cli/study/ordering.h"

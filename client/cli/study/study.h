@@ -5,7 +5,8 @@
  */
 #pragma once
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
+#include "client/cli/reading.h"
 
 /* Whoever wants more than the study, such as a timeline. */
 struct onlooker {

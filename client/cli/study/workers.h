@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 
 /* The nth time that a worker compiled one function for one signature. */
 struct program {

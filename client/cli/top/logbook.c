@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "proto/xla.pb-c.h"
 
 /* At each limit, what was heard of longest ago makes room. */
 enum {

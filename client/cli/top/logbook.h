@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 #include "client/cli/top/busy.h"
 #include "client/cli/top/rate.h"
 

@@ -11,7 +11,7 @@
 #include <wchar.h>
 
 #include "base/clock.h"
-#include "client/cli/terminal.h"
+#include "client/cli/common/terminal.h"
 #include "client/cli/top/terminfo.h"
 
 #define CONTROL(letter) ((letter)&0x1f)

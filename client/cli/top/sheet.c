@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "client/cli/table_print.h"
 #include "client/cli/top/snapshot.h"
 
 enum {

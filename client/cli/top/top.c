@@ -1,6 +1,8 @@
 /* `xlact top`. */
 #include "base/clock.h"
 #include "base/units.h"
+#include "client/cli/commands.h"
+#include "client/cli/table_print.h"
 #include "client/cli/top/screen.h"
 #include "client/cli/top/snapshot.h"
 

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "client/cli/reading.h"
 #include "client/cli/top/logbook.h"
 
 /* A process of a job. */

@@ -8,5 +8,5 @@ target_link_libraries(perfetto_messages PUBLIC ${PROTOBUF_C_ARCHIVE})
 target_link_libraries(cli PUBLIC perfetto_messages)
 
 target_sources(cli PRIVATE
-    braid.c copy.c event_parser.c export.c extract.c import.c json_input.c lanes.c merger.c
-    packets.c publish.c saving.c sql.c sql_rows.c strand.c trace.c)
+    event_parser.c export.c extract.c import.c json_input.c lanes.c packets.c saving.c sql.c
+    sql_rows.c trace.c)

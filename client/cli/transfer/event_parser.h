@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 #include "client/cli/transfer/json_input.h"
 
 /* Starts zeroed, and then has its input set up. */

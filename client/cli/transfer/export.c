@@ -1,6 +1,7 @@
 /* `xlact export`. */
 #include <string.h>
 
+#include "client/cli/commands.h"
 #include "client/cli/transfer/extract.h"
 #include "client/cli/transfer/saving.h"
 

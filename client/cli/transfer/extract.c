@@ -1,6 +1,6 @@
 #include "client/cli/transfer/extract.h"
 
-#include "client/cli/transfer/copy.h"
+#include "client/cli/source/copy.h"
 
 const struct flag extract_flags[] = {
     {"kind", FLAG_KIND, "KIND[,..]", "Only these kinds of event, and not all"},

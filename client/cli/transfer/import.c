@@ -5,7 +5,8 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
-#include "client/cli/transfer/copy.h"
+#include "client/cli/commands.h"
+#include "client/cli/source/copy.h"
 #include "client/cli/transfer/event_parser.h"
 
 static const struct flag flags[] = {

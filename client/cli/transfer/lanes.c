@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 
 enum {
     SEARCHED_LANES = 16, /* the rest take turns, so that thousands cost no more than a few */

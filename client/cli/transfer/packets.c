@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 #include "client/cli/transfer/perfetto.pb-c.h"
 
 enum {

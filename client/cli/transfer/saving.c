@@ -3,8 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "client/cli/common/publish.h"
 #include "client/cli/transfer/extract.h"
-#include "client/cli/transfer/publish.h"
 #include "client/cli/transfer/trace.h"
 
 enum saving_format saving_format_named(const char *name)
@@ -49,17 +49,4 @@ int saving_write(struct reading *reading, enum saving_format format, const char 
 {
     return publish_check(path, error)
                ?: (format == SAVING_PERFETTO ? write_trace : write_store)(reading, path, error);
-}
-
-int saving_write_run(const struct job *job, const char *path, struct error *error)
-{
-    static struct reading reading;
-    reading = (struct reading){.remote = *job->remote, .lines = LINES_UNSET};
-    reading.remote.patience_ms = REMOTE_PATIENCE_MS;
-    selection_init(&reading.selection);
-    reading.selection.query.run = (char *)job->id.text;
-    reading.selection.query.run_name = (char *)(job->name ?: "");
-    int r = saving_write(&reading, saving_format_of_path(path), path, error);
-    *job->remote = reading.remote;
-    return r;
 }

@@ -1,7 +1,6 @@
 /* A selection as a file, for `xlact export` and `xlact run --save`. */
 #pragma once
 
-#include "client/cli/job.h"
 #include "client/cli/reading.h"
 
 enum saving_format {
@@ -16,6 +15,3 @@ enum saving_format saving_format_of_path(const char *path);
 /* `path` is as publish() takes it. */
 int saving_write(struct reading *reading, enum saving_format format, const char *path,
                  struct error *error);
-
-/* The run of a job that has ended: as a store, unless the path's extension is a trace's. */
-int saving_write_run(const struct job *job, const char *path, struct error *error);

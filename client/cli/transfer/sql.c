@@ -1,4 +1,5 @@
 /* `xlact sql`. */
+#include "client/cli/commands.h"
 #include "client/cli/transfer/extract.h"
 #include "client/cli/transfer/sql_rows.h"
 #include "storage/inquiry.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 #include "storage/inquiry.h"
 
 enum {

@@ -1,12 +1,12 @@
-#include "client/cli/source.h"
+#include "client/cli/source/source.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 
 #include "base/clock.h"
-#include "client/cli/commands.h"
-#include "client/cli/delivery.h"
+#include "client/cli/common/command.h"
+#include "client/cli/source/delivery.h"
 #include "proto/identity.h"
 #include "storage/scan.h"
 

@@ -1,4 +1,4 @@
-#include "client/cli/jit_level.h"
+#include "client/cli/common/jit_level.h"
 
 #include <string.h>
 

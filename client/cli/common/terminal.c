@@ -1,4 +1,4 @@
-#include "client/cli/terminal.h"
+#include "client/cli/common/terminal.h"
 
 #include <signal.h>
 #include <stdlib.h>

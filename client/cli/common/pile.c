@@ -1,9 +1,9 @@
-#include "client/cli/pile.h"
+#include "client/cli/common/pile.h"
 
 #include <ctype.h>
 #include <string.h>
 
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 
 void pile_deinit(struct pile *pile)
 {

@@ -1,4 +1,4 @@
-#include "client/cli/transfer/copy.h"
+#include "client/cli/source/copy.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,11 +1,11 @@
-#include "client/cli/halves.h"
+#include "client/cli/source/halves.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
 #include "proto/torchrun.h"
 
 #define CLOCKS_APART_US (10 * US_PER_S)

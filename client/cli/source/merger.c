@@ -1,8 +1,8 @@
-#include "client/cli/transfer/merger.h"
+#include "client/cli/source/merger.h"
 
 #include "base/clock.h"
-#include "client/cli/selection.h"
-#include "client/cli/transfer/copy.h"
+#include "client/cli/source/copy.h"
+#include "client/cli/source/selection.h"
 #include "storage/scan.h"
 
 /* A daemon may be writing any of the files. */

@@ -1,4 +1,4 @@
-#include "client/cli/remote.h"
+#include "client/cli/source/remote.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -9,7 +9,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/units.h"
-#include "client/cli/personal.h"
+#include "client/cli/source/personal.h"
 
 enum {
     BUFFER_BYTES = 256 << 10,

@@ -1,7 +1,7 @@
-#include "client/cli/transfer/strand.h"
+#include "client/cli/source/strand.h"
 
-#include "client/cli/source.h"
-#include "client/cli/table.h"
+#include "client/cli/common/table.h"
+#include "client/cli/source/source.h"
 #include "storage/fragment.h"
 #include "storage/spooled.h"
 

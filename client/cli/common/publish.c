@@ -1,4 +1,4 @@
-#include "client/cli/transfer/publish.h"
+#include "client/cli/common/publish.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "client/cli/bookmark.h"
+#include "client/cli/source/bookmark.h"
 
 #include <errno.h>
 #include <fcntl.h>

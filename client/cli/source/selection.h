@@ -1,7 +1,7 @@
 /* The options by which every reader chooses events, and the query that they make. */
 #pragma once
 
-#include "client/cli/commands.h"
+#include "client/cli/common/command.h"
 #include "storage/filter.h"
 
 enum {

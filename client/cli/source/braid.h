@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "client/cli/source.h"
+#include "client/cli/source/source.h"
 
 struct braid;
 

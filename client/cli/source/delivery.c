@@ -1,13 +1,13 @@
 /* Repeats are harmless, so two commands may deliver one file, and one may be killed at any point.
  */
-#include "client/cli/delivery.h"
+#include "client/cli/source/delivery.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
 
 #include "base/cleanup.h"
-#include "client/cli/commands.h"
+#include "client/cli/common/command.h"
 
 static int send_file(struct remote *remote, const char *path, struct error *error)
 {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "client/cli/source.h"
+#include "client/cli/source/source.h"
 
 struct merger;
 

@@ -1,7 +1,7 @@
 /* Copies the answer to a query, from a daemon or a store, into an intake. */
 #pragma once
 
-#include "client/cli/source.h"
+#include "client/cli/source/source.h"
 #include "storage/intake.h"
 
 struct origin {

@@ -1,7 +1,7 @@
 /* Sends the daemon what the user's jobs left in the spool while it was away. */
 #pragma once
 
-#include "client/cli/remote.h"
+#include "client/cli/source/remote.h"
 
 /*
  * Finds the daemon, and delivers. Every command does this first, and once. It fails only if the

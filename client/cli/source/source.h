@@ -1,7 +1,7 @@
 /* Runs a query, through a daemon or on a file. Its rows reach the consumer the same either way. */
 #pragma once
 
-#include "client/cli/remote.h"
+#include "client/cli/source/remote.h"
 #include "proto/row.h"
 #include "storage/store.h"
 

@@ -1,11 +1,11 @@
-#include "client/cli/transfer/braid.h"
+#include "client/cli/source/braid.h"
 
 #include <strings.h>
 #include <utlist.h>
 
-#include "client/cli/selection.h"
-#include "client/cli/table.h"
-#include "client/cli/transfer/strand.h"
+#include "client/cli/common/table.h"
+#include "client/cli/source/selection.h"
+#include "client/cli/source/strand.h"
 #include "storage/fragment.h"
 
 enum {

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "client/cli/selection.h"
-#include "client/cli/source.h"
+#include "client/cli/source/selection.h"
+#include "client/cli/source/source.h"
 #include "proto/identity.h"
 
 typedef int halves_asker(void *context, const Wire__Query *query, struct consumer *consumer,

@@ -1,4 +1,4 @@
-#include "client/cli/personal.h"
+#include "client/cli/source/personal.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "client/cli/selection.h"
+#include "client/cli/source/selection.h"
 
 #include <errno.h>
 #include <string.h>
