@@ -19,8 +19,8 @@ add_library(cli STATIC
 
 # What they are made of.
 target_sources(cli PRIVATE
-    chooser.c job.c output.c output_short.c reading.c reasons.c run_summary.c signals.c suggest.c
-    table_print.c totals.c)
+    chooser.c job.c misspelling.c output.c output_short.c reading.c reasons.c run_summary.c
+    signals.c suggest.c table_print.c totals.c)
 add_subdirectory(common)
 add_subdirectory(fleet)
 add_subdirectory(forward)

@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "client/cli/commands.h"
-#include "client/cli/study/budget.h"
+#include "client/cli/misspelling.h"
 #include "client/cli/study/rival.h"
 #include "client/cli/table_print.h"
 
@@ -153,6 +153,7 @@ int command_check(int argc, char **argv)
     if (r == 0 && check.baseline)
         r = rival_study(reading, &whole, check.baseline, &baseline, &error);
     AUTO(json_decref) json_t *breaches = budget_judge(&check.budget, study, baseline);
+    r = r ?: misspelling_judge(reading, &check.budget, study, breaches, &error);
     if (r == 0)
         print_verdict(reading, study, breaches);
     return reading_end(reading, r, &error) ?: json_array_size(breaches) > 0;

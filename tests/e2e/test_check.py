@@ -29,7 +29,7 @@ def usual(daemon):
         ("--max-recompiles", "3", "2", "step (train.py:41) recompiled 3 times"),
         ("--none-under", "eval", "train::step 812", "step (train.py:41) compiled 1 time under"),
         ("--none-under", "step 81", "forward", "step (train.py:41) compiled 1 time under"),
-        ("--none-under", "trai", "train::step", "step (train.py:41) compiled 4 times under"),
+        ("--none-under", "tra", "train::step", "step (train.py:41) compiled 4 times under"),
         ("--none-after", "1min", "59s", "step (train.py:41) compiled 1 time after 59s"),
         ("--none-after", "step 812", "step 811", "first under train::step 812::forward"),
         ("--forbid", "recompile_storm", "SLOW_OPERATION,graph_break", "step (train.py:43)"),
@@ -42,6 +42,44 @@ def test_each_budget_passes_at_its_limit_and_names_the_offender_past_it(
     assert usual.xlact("check", option, enough).stdout.startswith("Passed")
     done = usual.xlact("check", option, too_little, "--db", usual.db, status=1)
     assert done.stdout.startswith("FAILED") and offender in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("option", "value", "meant"),
+    [
+        ("--name", "stpe", "step"),
+        ("--name", "attend", None),
+        ("--none-under", "trai", "train::step"),
+        ("--none-under", "Train", "train::step"),
+        ("--none-under", "froward", "train::step 812::forward"),
+        ("--none-under", "forwerd", "train::step 812::forward"),
+        ("--none-under", "step=812", "train::step 812"),
+        ("--none-under", "step 0812", "train::step 812"),
+        ("--none-under", "train::steps 812", "train::step 812"),
+        ("--none-under", "train::step::forward", "train::step 812::forward"),
+        ("--none-after", "setp 2", "train::step"),
+        ("--annotation", "trian", "train::step"),
+        ("--annotation", "step", "train::step"),
+    ],
+)
+def test_a_misspelt_name_does_not_pass(usual, option, value, meant):
+    for source in [], ["--db", usual.db]:
+        done = usual.xlact("check", option, value, "-o", "json", *source, status=1)
+        [breach] = json_lines(done.stdout)
+        assert breach["rule"] == "spelling" and f"{option} '{value}'" in breach["text"]
+        assert f"is '{meant}" in breach["text"] if meant else "meant" not in breach["text"]
+
+
+def test_what_is_only_quiet_passes(daemon):
+    run = Run(daemon, "a").launcher()
+    scopes = ["stage_a", "eval", "layer1", "step 1"]
+    run.process(*(run.compiled("f", i, i + 1, under=scope) for i, scope in enumerate(scopes)))
+    for quiet in "stage_b", "val", "layer2", "layer", "serve", "step 2":
+        daemon.xlact("check", "--none-under", quiet)
+    none = ["check", "--max-compilations", "0", "--name", "f"]
+    daemon.xlact(*none, "--annotation", "serve")
+    daemon.xlact(*none, "--run", "a", "--since", f"@{run.start_s + 10}")
+    assert "--name 'g'" in daemon.xlact("check", "--name", "f", "--name", "g", status=1).stdout
 
 
 def test_a_recompile_counts_though_the_filters_leave_out_the_first_compilation(usual):
