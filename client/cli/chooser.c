@@ -2,14 +2,15 @@
 
 #include <string.h>
 
-int chooser_take(struct chooser *chooser, int flag, const char *value, struct error *error)
+int chooser_take(struct chooser *chooser, struct reading *reading, int flag, const char *value,
+                 struct error *error)
 {
     if (flag == 'g') {
         chooser_deinit(chooser);
         return pattern_new(value, &chooser->pattern, error);
     }
     if (flag != FLAG_NAME && (flag != FLAG_ARGUMENT || strchr(value, '=')))
-        return 1;
+        return reading_take(reading, flag, value, error);
     if (chooser->name)
         return fail(error, -EINVAL, "'%.80s' is a second name; give one, or use --grep", value);
     chooser->name = value;

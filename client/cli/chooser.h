@@ -2,15 +2,16 @@
 #pragma once
 
 #include "client/cli/common/table.h"
-#include "client/cli/source/selection.h"
+#include "client/cli/reading.h"
 
 struct chooser {
     const char *name;
     struct pattern *pattern;
 };
 
-/* A flag_taker that keeps those two, and a bare name, from the query. Returns 1 for any other. */
-int chooser_take(struct chooser *chooser, int flag, const char *value, struct error *error);
+/* Keeps those two, and a bare name, from the query, and hands the rest on to reading_take(). */
+int chooser_take(struct chooser *chooser, struct reading *reading, int flag, const char *value,
+                 struct error *error);
 void chooser_deinit(struct chooser *chooser);
 
 /* A new array of the rows with that `name` or that pattern in their `name` or `reason`. */

@@ -58,8 +58,7 @@ struct survey {
 
 static int take_flag(void *context, int flag, const char *value, struct error *error)
 {
-    int r = chooser_take(&((struct survey *)context)->chooser, flag, value, error);
-    return r > 0 ? reading_take(context, flag, value, error) : r;
+    return chooser_take(&((struct survey *)context)->chooser, context, flag, value, error);
 }
 
 static void keep_shown_clusters(struct survey *survey)

@@ -53,8 +53,7 @@ struct inquiry {
 
 static int take_flag(void *context, int flag, const char *value, struct error *error)
 {
-    int r = chooser_take(&((struct inquiry *)context)->chooser, flag, value, error);
-    return r > 0 ? reading_take(context, flag, value, error) : r;
+    return chooser_take(&((struct inquiry *)context)->chooser, context, flag, value, error);
 }
 
 static void take_registry(void *context, const struct event_view *event)

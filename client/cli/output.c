@@ -1,11 +1,11 @@
 #include "client/cli/output.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/cleanup.h"
+#include "client/cli/common/spelling.h"
 
 int output_parse_format(const char *text, enum format *format, struct error *error)
 {
@@ -14,39 +14,6 @@ int output_parse_format(const char *text, enum format *format, struct error *err
         if (strcasecmp(text, names[*format]) == 0)
             return 0;
     return fail(error, -EINVAL, "unknown format '%.40s'; choose from short, json, csv", text);
-}
-
-/* With printf, the numbers alone take longer than all the rest of a query. */
-static const char *decimal(int64_t number, char digits[static 24])
-{
-    char *at = digits + 23;
-    *at = '\0';
-    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    do
-        *--at = (char)('0' + rest % 10);
-    while (rest /= 10);
-    if (number < 0)
-        *--at = '-';
-    return at;
-}
-
-/* Of a field that is not text. None of these needs escaping. */
-static const char *spell(struct output *output, enum field_id id, int64_t number,
-                         char digits[static 24])
-{
-    switch (fields[id].type) {
-    case TYPE_BOOLEAN:
-        return number ? "true" : "false";
-    case TYPE_TIME:
-        return timestamp_rfc3339(&output->timestamp, number);
-    case TYPE_HEX:
-        snprintf(digits, 24, "%016" PRIx64, (uint64_t)number);
-        return digits;
-    case TYPE_ENUM:
-        return field_choice(id, number) ?: decimal(number, digits);
-    default:
-        return decimal(number, digits);
-    }
 }
 
 void output_value(struct output *output, enum field_id id, const struct value *value)
@@ -61,11 +28,13 @@ void output_value(struct output *output, enum field_id id, const struct value *v
         return;
     }
 
-    char digits[24];
+    char digits[SPELLING_BYTES];
     bool quoted = json && type != TYPE_INTEGER && type != TYPE_BOOLEAN;
     if (quoted)
         putc_unlocked('"', output->out);
-    fputs_unlocked(spell(output, id, value->number, digits), output->out);
+    fputs_unlocked(type == TYPE_TIME ? timestamp_rfc3339(&output->timestamp, value->number)
+                                     : spell_field(id, value->number, digits),
+                   output->out);
     if (quoted)
         putc_unlocked('"', output->out);
 }

@@ -1,10 +1,10 @@
 #include "client/cli/common/table.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
 
 #include "base/hash.h"
+#include "client/cli/common/spelling.h"
 
 static void *or_exit(void *memory)
 {
@@ -69,6 +69,7 @@ bool table_flag(const json_t *row, const char *key)
 static json_t *value_of(const struct event_view *event, enum field_id id)
 {
     const struct value *value = &event->values[id];
+    char digits[SPELLING_BYTES];
     switch (fields[id].type) {
     case TYPE_TEXT:
         return table_string(value->text);
@@ -77,10 +78,8 @@ static json_t *value_of(const struct event_view *event, enum field_id id)
     case TYPE_BOOLEAN:
         return json_boolean(value->number);
     case TYPE_HEX:
-        return table_format("%016" PRIx64, value->number);
     case TYPE_ENUM:
-        return field_choice(id, value->number) ? json_string(field_choice(id, value->number))
-                                               : table_format("%" PRId64, value->number);
+        return json_string(spell_field(id, value->number, digits));
     default:
         return json_integer(value->number);
     }
@@ -172,11 +171,11 @@ json_t *table_find(const json_t *rows, ...)
 /* One user cannot speak for another's process by taking its id. */
 json_t *table_process(json_t *rows, const struct event_view *event)
 {
-    char producer[24], uid[24];
-    snprintf(producer, sizeof producer, "%016" PRIx64, event_number(event, FIELD_PRODUCER));
-    snprintf(uid, sizeof uid, "%" PRId64, event_number(event, FIELD_UID));
-    return table_row(rows, "producer", producer, "uid", uid, "run", event_text(event, FIELD_RUN),
-                     NULL);
+    char producer[SPELLING_BYTES], uid[SPELLING_BYTES];
+    return table_row(rows, "producer",
+                     spell_field(FIELD_PRODUCER, event_number(event, FIELD_PRODUCER), producer),
+                     "uid", spell_decimal(event_number(event, FIELD_UID), uid), "run",
+                     event_text(event, FIELD_RUN), NULL);
 }
 
 json_t *table_parse(const struct event_view *event, enum field_id field)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "client/cli/common/spelling.h"
 
 #define ALWAYS_THERE                                                          \
     (FIELD_BIT(FIELD_ID) | FIELD_BIT(FIELD_PRODUCER) | FIELD_BIT(FIELD_SEQ) | \
@@ -45,19 +46,18 @@ void column_add_name(struct pile *sql, enum field_id id)
     pile_format(sql, "`%s%s`", fields[id].name, fields[id].type == TYPE_TIME ? "_us" : "");
 }
 
-static struct value string_of(enum field_id id, const struct value *value, char digits[static 24])
+static struct value string_of(enum field_id id, const struct value *value,
+                              char digits[static SPELLING_BYTES])
 {
     if (field_is_text(id))
         return *value;
-    const char *name = field_choice(id, value->number);
-    if (!name)
-        snprintf(digits, 24, "%" PRId64, value->number);
-    return (struct value){name ?: digits, .length = strlen(name ?: digits)};
+    const char *text = spell_field(id, value->number, digits);
+    return (struct value){text, .length = strlen(text)};
 }
 
 void column_add_value(struct pile *sql, enum field_id id, const struct value *value)
 {
-    char digits[24];
+    char digits[SPELLING_BYTES];
     if (column_is_string(id)) {
         pile_format(sql, "'");
         pile_add_escaped(sql, string_of(id, value, digits).text, "\\x");
@@ -95,7 +95,7 @@ static char *write_string(char *out, struct value string)
 
 void columns_write_row(struct pile *rows, const struct event_view *event, field_set set)
 {
-    char digits[24];
+    char digits[SPELLING_BYTES];
     size_t bound = N_FIELDS * 64; /* an enum's name, or a number, or a length */
     FOR_EACH_FIELD(id, event->present & set & field_sets.text)
         bound += event->values[id].length;

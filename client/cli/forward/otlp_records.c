@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/units.h"
+#include "client/cli/common/spelling.h"
 #include "client/cli/common/table.h"
 
 #define KEY_PREFIX "xlact."
@@ -84,13 +85,10 @@ static void add_field(struct attributes *attributes, const char *key,
     }
     struct attribute *item = add(attributes, key);
     int64_t number = event->values[id].number;
-    const char *choice = fields[id].type == TYPE_ENUM ? field_choice(id, number) : NULL;
-    if (field_is_text(id) || choice) {
-        set_text(&item->value, choice ?: event->values[id].text);
+    if (field_is_text(id)) {
+        set_text(&item->value, event->values[id].text);
     } else if (fields[id].type == TYPE_HEX || fields[id].type == TYPE_ENUM) {
-        snprintf(item->text, sizeof item->text,
-                 fields[id].type == TYPE_HEX ? "%016" PRIx64 : "%" PRId64, number);
-        set_text(&item->value, item->text);
+        set_text(&item->value, spell_field(id, number, item->text));
     } else {
         item->value.has_flag = fields[id].type == TYPE_BOOLEAN;
         item->value.has_number = !item->value.has_flag;

@@ -1,6 +1,7 @@
 #include "client/cli/study/remarks.h"
 
 #include "base/units.h"
+#include "client/cli/common/spelling.h"
 #include "client/cli/study/advice.h"
 #include "client/cli/study/functions.h"
 #include "proto/change.h"
@@ -11,9 +12,8 @@ enum {
 
 void remarks_add(json_t *groups, const struct event_view *event)
 {
-    char number[24];
-    snprintf(number, sizeof number, "%d", (int)event_number(event, FIELD_WARNING));
-    const char *warning = field_choice(FIELD_WARNING, event_number(event, FIELD_WARNING)) ?: number;
+    char digits[SPELLING_BYTES];
+    const char *warning = spell_field(FIELD_WARNING, event_number(event, FIELD_WARNING), digits);
     const char *name = event_text(event, FIELD_NAME), *site = event_text(event, FIELD_SITE);
     json_t *group = table_find(groups, "warning", warning, "name", name, "site", site, NULL);
     if (!group) {
