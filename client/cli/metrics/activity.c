@@ -15,7 +15,7 @@ enum {
     LABELS_MAX_BYTES = 128,
 };
 
-static const char *const frameworks[ACTIVITY_FRAMEWORKS] = {"tensorflow", "jax", "torch", "other"};
+static const char *const frameworks[ACTIVITY_FRAMEWORKS] = {ACTIVITY_FRAMEWORK_LABELS};
 
 static const struct {
     int64_t up_to_us;

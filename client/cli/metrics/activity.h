@@ -8,8 +8,10 @@
 
 #include "proto/event.h"
 
+#define ACTIVITY_FRAMEWORK_LABELS "tensorflow", "jax", "torch", "other"
+
 enum {
-    ACTIVITY_FRAMEWORKS = 4,
+    ACTIVITY_FRAMEWORKS = sizeof((const char *[]){ACTIVITY_FRAMEWORK_LABELS}) / sizeof(char *),
     ACTIVITY_BUCKETS = 9,
     ACTIVITY_CHOICES_MAX = 32, /* of an enum, with room for those of the counters' own */
 };

@@ -8,14 +8,13 @@ import sys
 from collections.abc import Iterable
 from types import CodeType, FrameType
 
+from ._frameworks import ADAPTERS
 from ._scopes import outwards
 
 _STANDARD_LIBRARY = (os.path.dirname(os.__file__) + os.sep, "<frozen ")
 _OWN_PACKAGE = os.path.dirname(__file__) + os.sep
 _PACKAGE_DIRECTORIES = frozenset(("site-packages", "dist-packages"))
-_FRAMEWORKS = frozenset(
-    ("flax", "jax", "jaxlib", "keras", "tensorflow", "tf_keras", "torch", "IPython", "ipykernel")
-)
+_FRAMEWORKS = frozenset((*ADAPTERS, "flax", "jaxlib", "keras", "tf_keras", "IPython", "ipykernel"))
 
 # How near a file is to the user.
 _PLUMBING, _INSTALLED, _OWN = range(3)
