@@ -77,9 +77,9 @@ static bool take_turn_to_prune(void)
     struct path stamp;
     struct stat status;
     AUTO(close)
-    int fd =
-        find_shared(&stamp, "pruned") < 0 ? -1
-                                          : open(stamp.text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    int fd = find_shared(&stamp, "pruned") < 0
+                 ? -1
+                 : open(stamp.text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0 || fstat(fd, &status) < 0)
         return true;
     if (status.st_size > 0 && llabs(realtime_ns() - timespec_ns(status.st_mtim)) < PRUNE_NS)

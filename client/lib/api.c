@@ -31,7 +31,8 @@ static int broadcast(struct record *record, const void *event)
     return (event ? listeners_notify(thread, record->kind, event) : 0) ?: r;
 }
 
-__attribute__((cold, noinline)) static int broadcast_explained(const struct xlact_compilation *event)
+__attribute__((cold, noinline)) static int
+broadcast_explained(const struct xlact_compilation *event)
 {
     int host_errno = errno;
     struct explanation *explanation;
@@ -54,7 +55,8 @@ __attribute__((cold, noinline)) static int broadcast_explained(const struct xlac
     return r ?: storm_r;
 }
 
-__attribute__((flatten)) int xlact_broadcast_compilation_sized(const struct xlact_compilation *event, size_t size)
+__attribute__((flatten)) int
+xlact_broadcast_compilation_sized(const struct xlact_compilation *event, size_t size)
 {
     struct xlact_compilation full;
     event = widen(event, size, &full, sizeof full);

@@ -120,7 +120,7 @@ void recorder_drop(struct recorder *recorder, uint64_t count)
 }
 
 __attribute__((cold, noinline)) static void add_when_full(struct recorder *recorder,
-                                                const struct record *record)
+                                                          const struct record *record)
 {
     if (!recorder->stalled && recorder->settings->expected) {
         hurry_sender(recorder);

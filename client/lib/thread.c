@@ -53,8 +53,9 @@ struct thread *thread_get(void)
 }
 
 /*
- * The clock is a third of a broadcast's cost, as it waits for all that is under way in the processor,
- * and the bare counter does not. Times are stored in microseconds, so a burst can share a reading.
+ * The clock is a third of a broadcast's cost, as it waits for all that is under way in the
+ * processor, and the bare counter does not. Times are stored in microseconds, so a burst can share
+ * a reading.
  */
 int64_t thread_now_ns(struct thread *thread)
 {

@@ -26,7 +26,7 @@ struct annotation_stack {
 struct thread {
     uint32_t tid;
     volatile sig_atomic_t in_recorder; /* a signal handler must not come in on top of it */
-    uint64_t clock_ticks; /* the processor's counter, when the clock gave `clock_ns` */
+    uint64_t clock_ticks;              /* the processor's counter, when the clock gave `clock_ns` */
     int64_t clock_ns;
     unsigned listener_depth;
     bool flushing_listeners;
