@@ -21,6 +21,7 @@ from transfers import (
 )
 
 import wire
+from stories import Run
 
 
 def test_an_exported_store_gives_the_same_answers(daemon, machine):
@@ -52,6 +53,21 @@ def test_a_filter_leaves_nothing_of_other_runs_and_hides_no_loss(daemon, machine
     assert read(daemon, "query", "--db", "some.db") == daemon.events("--name", "attend")
     assert b"confidential" not in (machine.directory / "some.db").read_bytes()
     assert "3 events LOST" in daemon.xlact("check", "--db", "some.db", status=1).stdout
+
+
+@pytest.mark.parametrize("filters", [["--kind", "compilation"], ["-n", "1"], ["name!=other"]])
+def test_a_filter_does_not_hide_that_compilations_went_unrecorded(daemon, machine, filters):
+    for name in "confidential", "blind":
+        run = Run(daemon, name).launcher()
+        hook = run.event(wire.HOOK, b"", 1, "listener", details=wire.field(4, f"{name} symbol"))
+        run.process(hook, run.compiled("f", 2, 3))
+    daemon.xlact("export", "--run", "blind", "some.db", *filters)
+    assert "as blind symbol" in daemon.xlact("check", "--db", "some.db", status=1).stdout
+    kinds = [event["kind"] for event in read(daemon, "query", "--db", "some.db", "kind!=")]
+    assert kinds == ["hook", "compilation"]
+
+    daemon.xlact("export", "-n", "1", "last.db")
+    assert b"confidential" not in (machine.directory / "last.db").read_bytes()
 
 
 def test_a_running_or_incomplete_run_stays_so_until_a_later_export_joins_it(daemon):

@@ -1,8 +1,8 @@
 """A fleet's tables do not change without its format's number."""
 
-import formats
 from fleets import forward
 
+import formats
 import wire
 from examples import ROOT
 

@@ -1,5 +1,7 @@
 #include "client/cli/transfer/extract.h"
 
+#include "client/cli/common/hooks.h"
+#include "client/cli/common/table.h"
 #include "client/cli/source/copy.h"
 
 const struct flag extract_flags[] = {
@@ -48,4 +50,59 @@ int extract_make(struct reading *reading, struct store *store, struct error *err
         intake_drop_idle_runs(&intake);
     }
     return intake_end(&intake, r, error);
+}
+
+struct doubts {
+    struct consumer consumer;
+    json_t *processes; /* the set of those that the store has */
+    struct intake intake;
+    int failure;
+    struct error error;
+};
+
+static bool note_process(struct sink *sink, const struct row *row)
+{
+    int64_t key = table_process_key(row->event);
+    json_object_setn_new_nocheck(((struct doubts *)sink)->processes, (const char *)&key, sizeof key,
+                                 json_true());
+    return true;
+}
+
+static bool take_hook(struct sink *sink, const struct row *row)
+{
+    struct doubts *doubts = (struct doubts *)sink;
+    int64_t key = table_process_key(row->event);
+    if (hook_is_vital(event_text(row->event, FIELD_NAME)) &&
+        json_object_getn(doubts->processes, (const char *)&key, sizeof key))
+        doubts->failure = intake_event(&doubts->intake, row->event, &doubts->error);
+    return doubts->failure == 0;
+}
+
+int extract_add_doubts(struct reading *reading, struct store *store, struct error *error)
+{
+    Wire__Limit last;
+    Wire__Query query = extract_query(reading, &last);
+    if (!selection_is_narrower_than_processes(&reading->selection) && !query.last && !query.after &&
+        !query.since_us && !query.until_us)
+        return 0;
+
+    AUTO(json_decref) json_t *processes = json_object();
+    struct doubts doubts = {{{note_process, source_ignore_notice}}, processes};
+    Wire__Query all = WIRE__QUERY__INIT;
+    all.processes = true;
+    struct selection hooks;
+    selection_widen(&hooks, &reading->selection);
+    hooks.query.since_us = hooks.query.until_us = 0;
+    int r = source_read_store(store, &all, &doubts.consumer, error);
+    r = r ?: selection_add_kind(&hooks, WIRE__CONDITION__TEST__EQUAL, KIND_HOOK, error);
+    r = r ?: selection_add(&hooks, FIELD_ERROR, WIRE__CONDITION__TEST__NOT_EQUAL, "", error);
+    if (r < 0)
+        return r;
+
+    doubts.consumer = (struct consumer){{take_hook, source_ignore_notice}};
+    r = intake_begin(&doubts.intake, store, INTAKE_ADD, error);
+    r = r ?: reading_ask(reading, &hooks.query, &doubts.consumer, error);
+    if (doubts.failure)
+        r = fail(error, doubts.failure, "%s", doubts.error.text);
+    return intake_end(&doubts.intake, r, error);
 }

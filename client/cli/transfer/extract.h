@@ -13,3 +13,6 @@ Wire__Query extract_query(const struct reading *reading, Wire__Limit *last);
 
 /* Opens a scratch store with the reading's processes and events, which keep their ids. */
 int extract_make(struct reading *reading, struct store *store, struct error *error);
+
+/* Adds those events that say that a process's compilations went unrecorded, whatever the filter. */
+int extract_add_doubts(struct reading *reading, struct store *store, struct error *error);

@@ -33,7 +33,8 @@ enum saving_format saving_format_of_path(const char *path)
 static int write_store(struct reading *reading, const char *path, struct error *error)
 {
     struct store store;
-    int r = extract_make(reading, &store, error) ?: publish(store.scratch_fd, path, error);
+    int r = extract_make(reading, &store, error) ?: extract_add_doubts(reading, &store, error);
+    r = r ?: publish(store.scratch_fd, path, error);
     store_close(&store);
     return r;
 }
