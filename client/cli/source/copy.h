@@ -5,8 +5,7 @@
 #include "storage/intake.h"
 
 struct origin {
-    int (*ask)(void *context, const Wire__Query *query, struct consumer *consumer,
-               struct error *error);
+    source_asker *ask;
     void *context;
     bool has_cursor;
     Wire__Cursor cursor; /* after the last event that was copied */

@@ -112,7 +112,7 @@ static bool take_neighbour(struct sink *sink, const struct row *row)
     return true;
 }
 
-int halves_seek(struct halves *halves, const char *id, halves_asker *ask, void *context,
+int halves_seek(struct halves *halves, const char *id, source_asker *ask, void *context,
                 struct error *error)
 {
     struct probe probe = {{{take_neighbour, source_ignore_notice}}, halves};
@@ -142,7 +142,7 @@ static bool take_first(struct sink *sink, const struct row *row)
 }
 
 /* A command asks about one run several times, and by its id once it has that. */
-static int identify(struct halves *halves, const Wire__Query *query, halves_asker *ask,
+static int identify(struct halves *halves, const Wire__Query *query, source_asker *ask,
                     void *context, struct error *error)
 {
     if (strcmp(query->run, halves->asked.text) == 0 || strcmp(query->run, halves->id.text) == 0)
@@ -197,7 +197,7 @@ static int add_other_halves(const struct halves *halves, struct selection *wide,
 }
 
 int halves_ask(struct halves *halves, const Wire__Query *query, struct consumer *consumer,
-               halves_asker *ask, void *context, struct error *error)
+               source_asker *ask, void *context, struct error *error)
 {
     int r = *query->run && !query->follow ? identify(halves, query, ask, context, error) : 0;
     if (r < 0 || !halves->joined || query->follow)

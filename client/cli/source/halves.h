@@ -9,9 +9,6 @@
 #include "client/cli/source/source.h"
 #include "proto/identity.h"
 
-typedef int halves_asker(void *context, const Wire__Query *query, struct consumer *consumer,
-                         struct error *error);
-
 /* It starts zeroed. */
 struct halves {
     struct half *table;
@@ -30,12 +27,12 @@ void halves_note(struct halves *halves, const struct event_view *process);
 void halves_join(struct halves *halves);
 
 /* Looks for the other half of the run with this id. */
-int halves_seek(struct halves *halves, const char *id, halves_asker *ask, void *context,
+int halves_seek(struct halves *halves, const char *id, source_asker *ask, void *context,
                 struct error *error);
 
 /* Asks the query, of both halves wherever it names one. */
 int halves_ask(struct halves *halves, const Wire__Query *query, struct consumer *consumer,
-               halves_asker *ask, void *context, struct error *error);
+               source_asker *ask, void *context, struct error *error);
 
 /* The event, or `copy` of it with the id of its whole run. */
 const struct event_view *halves_rename(const struct halves *halves, const struct event_view *event,

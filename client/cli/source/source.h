@@ -17,6 +17,10 @@ struct consumer {
     Wire__Cursor cursor; /* after the last row that was passed on */
 };
 
+/* Any way to ask a query, for those who need not know which. */
+typedef int source_asker(void *context, const Wire__Query *query, struct consumer *consumer,
+                         struct error *error);
+
 /*
  * One that follows goes on, across restarts of the daemon, until a signal that has a handler gives
  * -EINTR. Such signals may be blocked: they are let in while it waits.
