@@ -53,6 +53,14 @@ static void emit_distinct(const char *count)
     }
 }
 
+static void emit_in_steps(const char *count)
+{
+    for (long left = number(count); left > 0 && !told_to_stop; left--) {
+        XLACT_SCOPED_ANNOTATIONF("step %d", *sent + 1);
+        emit_one(name);
+    }
+}
+
 static void remark(const char *count)
 {
     struct xlact_remark event = {XLACT_MEGAMORPHIC_FUNCTION, .debug_information = name};
@@ -137,6 +145,7 @@ static const struct {
 } steps[] = {
     {"emit", emit},
     {"distinct", emit_distinct},
+    {"steps", emit_in_steps},
     {"start", start},
     {"remark", remark},
     {"cluster", cluster},
