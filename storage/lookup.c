@@ -15,11 +15,18 @@ enum {
     COLUMN_TOTAL_COMPILE_TIME,
 };
 
+enum {
+    NEAR_IDS = 8,
+};
+
 static struct entry *find(struct lookup *lookup, enum field_home home, int64_t id)
 {
     struct entry **recent = &lookup->recent[home][(uint64_t)id % LOOKUP_RECENT];
-    if (!*recent || (*recent)->id != id)
-        HASH_FIND(hh, lookup->tables[home], &id, sizeof id, *recent);
+    if (*recent && (*recent)->id == id)
+        return *recent;
+    if (id > lookup->highest_id[home])
+        return NULL;
+    HASH_FIND(hh, lookup->tables[home], &id, sizeof id, *recent);
     return *recent;
 }
 
@@ -68,6 +75,7 @@ struct entry *lookup_take(struct lookup *lookup, enum field_home home, sqlite3_s
     fragment_write(entry->fragment, &event, ALL_FIELDS);
     HASH_ADD(hh, lookup->tables[home], id, sizeof id, entry);
     lookup->size_bytes[home] += size;
+    lookup->highest_id[home] = MAX(lookup->highest_id[home], id);
     return entry;
 }
 
@@ -82,13 +90,27 @@ struct tally lookup_summary(sqlite3_stmt *row)
                           db_number(row, COLUMN_TOTAL_COMPILE_TIME)};
 }
 
+/* Where events share no text, each needs the row after the last, and a step is quicker than a seek.
+ */
+static sqlite3_stmt *move_to(struct lookup *lookup, enum field_home home, int64_t id)
+{
+    struct db *db = &lookup->store->db;
+    sqlite3_stmt *row = lookup->last_selected[home];
+    int64_t at = row && sqlite3_stmt_busy(row) ? db_number(row, COLUMN_ID) : INT64_MAX;
+    if (at < id && (uint64_t)id - (uint64_t)at <= NEAR_IDS && db_next(db, row) &&
+        db_number(row, COLUMN_ID) == id)
+        return row;
+    row = lookup->last_selected[home] = lookup_select(lookup, home, id, INT64_MAX);
+    return db_next(db, row) && db_number(row, COLUMN_ID) == id ? row : NULL;
+}
+
 struct entry *lookup_get(struct lookup *lookup, enum field_home home, int64_t id)
 {
     struct entry *entry = find(lookup, home, id);
     if (entry)
         return entry;
-    sqlite3_stmt *row = lookup_select(lookup, home, id, id);
-    if (db_next(&lookup->store->db, row))
+    sqlite3_stmt *row = move_to(lookup, home, id);
+    if (row)
         return lookup_take(lookup, home, row);
     db_fail(&lookup->store->db, -EBADMSG, "an event refers to a row that is missing");
     return NULL;
@@ -143,6 +165,11 @@ enum verdict lookup_judge(struct lookup *lookup, struct entry *entry)
     return judge_once(lookup, entry);
 }
 
+void lookup_rest(struct lookup *lookup)
+{
+    memset((void *)lookup->last_selected, 0, sizeof lookup->last_selected);
+}
+
 void lookup_forget(struct lookup *lookup, enum field_home home)
 {
     if (!lookup->tables[home])
@@ -150,4 +177,5 @@ void lookup_forget(struct lookup *lookup, enum field_home home)
     HASH_FREE_ALL(lookup->tables[home]);
     memset(lookup->recent[home], 0, sizeof lookup->recent[home]);
     lookup->size_bytes[home] = 0;
+    lookup->highest_id[home] = 0;
 }

@@ -39,6 +39,8 @@ struct lookup {
     struct entry *tables[HOME_EVENT];
     struct entry *recent[HOME_EVENT][LOOKUP_RECENT]; /* by id, ahead of the tables */
     size_t size_bytes[HOME_EVENT];
+    int64_t highest_id[HOME_EVENT];
+    sqlite3_stmt *last_selected[HOME_EVENT]; /* by lookup_get(), in this step */
 };
 
 /* NULL after a failure. Entries live until their home is forgotten. */
@@ -53,5 +55,8 @@ struct tally lookup_summary(sqlite3_stmt *row);
 
 /* A NULL entry fails, and so does one whose process does. */
 enum verdict lookup_judge(struct lookup *lookup, struct entry *entry);
+
+/* Call it as each step ends: the store may be opened anew before the next. */
+void lookup_rest(struct lookup *lookup);
 
 void lookup_forget(struct lookup *lookup, enum field_home home);

@@ -412,6 +412,7 @@ int scan_step(struct scan *scan, struct sink *sink, int64_t deadline_ns, struct 
     lookup_forget(&scan->lookup, HOME_PROCESS);
     scan->loaded[HOME_PROCESS] = NULL;
     trim_cache(scan, CACHE_RESTING_BYTES);
+    lookup_rest(&scan->lookup);
 
     int r = store_end(store, "search", error);
     if (r < 0)

@@ -5,6 +5,10 @@
 /* A block that takes longer has about as much text as events, and is as quickly read outright. */
 #define SURVEY_MAX_NS (2 * NS_PER_MS)
 
+enum {
+    PROBES_MAX = 4, /* of one field in one block */
+};
+
 struct id_range survey_block_of(struct db *db, int64_t id)
 {
     int64_t next = db_value(db, "SELECT min(block) FROM part WHERE block > ?", id);
@@ -64,12 +68,42 @@ static enum verdict best_verdict(struct lookup *lookup, enum field_home home, st
     return best;
 }
 
+/* Text is UTF-8, so all that starts with ?4 sorts before ?4 and a byte of 0xff. */
+#define PROBE(table, column)                                                            \
+    "SELECT 1 FROM " table " WHERE id BETWEEN ?1 AND ?2 AND " column " BETWEEN ?4 AND " \
+    "iif(?3, ?4 || CAST(x'ff' AS TEXT), ?4) LIMIT 1"
+
+/* Whether the block has none of the values that the filter asks of a field. SQLite tells that ten
+ * times sooner than we can read its rows. */
+static bool lacks(struct lookup *lookup, struct id_range block, enum field_id field,
+                  const char *sql)
+{
+    struct db *db = &lookup->store->db;
+    const struct filter *filter = &lookup->filter;
+    size_t probes = 0;
+    for (size_t i = 0; i < filter->n_conditions; i++) {
+        const struct condition *condition = &filter->conditions[i];
+        if (condition->field != field || condition->test == WIRE__CONDITION__TEST__NOT_EQUAL)
+            continue;
+        if (condition->absent || ++probes > PROBES_MAX)
+            return false;
+        sqlite3_stmt *probe = db_select(db, sql, block.low, block.high,
+                                        condition->test == WIRE__CONDITION__TEST__PREFIX);
+        if (probe)
+            sqlite3_bind_text(probe, 4, condition->value.text, -1, SQLITE_STATIC);
+        if (db_first(db, probe))
+            return false;
+    }
+    return probes > 0;
+}
+
 enum survey survey_block(struct lookup *lookup, struct id_range block, bool for_totals)
 {
     const struct filter *filter = &lookup->filter;
     enum survey survey = survey_parts(lookup, block.low);
-    if (survey == SURVEY_SKIP)
-        return survey;
+    if (survey == SURVEY_SKIP || lacks(lookup, block, FIELD_NAME, PROBE("subject", "name")) ||
+        lacks(lookup, block, FIELD_ANNOTATION, PROBE("scope", "annotation")))
+        return SURVEY_SKIP;
     if (survey == SURVEY_SUMMARIES && for_totals && !filter->pattern &&
         !filter_tests(filter, HOME_SCOPE) && !filter_tests(filter, HOME_EVENT))
         return survey;

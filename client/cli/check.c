@@ -142,12 +142,12 @@ int command_check(int argc, char **argv)
     reading_parse(reading, &usage, argc, argv, take_flag);
     reading_default_to_last_run(reading);
 
-    AUTO(json_decref) json_t *study = NULL;
+    static json_t *study; /* left to the exit, which frees it sooner */
     AUTO(json_decref) json_t *baseline = NULL;
     struct error error;
     int r = reading_settle(reading, &error)
-                ?: study_make_brief(reading, &reading->selection, &check.budget.onlooker, &study,
-                                    &error);
+                ?: study_make_brief(reading, &reading->selection, &check.budget.onlooker,
+                                    check.baseline ? SIZE_MAX : STUDY_FEW, &study, &error);
     struct selection whole;
     selection_for_other_run(&whole, &reading->selection);
     if (r == 0 && check.baseline)

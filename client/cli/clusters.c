@@ -54,6 +54,7 @@ struct survey {
     struct chooser chooser;
     json_t *total, *processes, *clusters;
     size_t unshown_clusters;
+    const json_t *last_shown; /* once some are not, a cluster must be larger than this one */
 };
 
 static int take_flag(void *context, int flag, const char *value, struct error *error)
@@ -66,6 +67,9 @@ static void keep_shown_clusters(struct survey *survey)
     AUTO(json_decref) json_t *all = survey->clusters;
     survey->clusters = table_sorted(all, "nodes");
     survey->unshown_clusters += table_trim(&survey->reading, survey->clusters, USUAL_LINES);
+    if (survey->unshown_clusters > 0 && !survey->reading.reverse)
+        survey->last_shown =
+            json_array_get(survey->clusters, json_array_size(survey->clusters) - 1);
 }
 
 static bool is_single_op(const struct event_view *event, const json_t *histogram)
@@ -89,6 +93,11 @@ static void take_cluster(struct survey *survey, const struct event_view *event, 
     reasons_take_cluster(process, cluster);
     if (!chooser_may_want(&survey->chooser, cluster))
         return;
+    if (survey->last_shown &&
+        table_number(cluster, "size") <= table_number(survey->last_shown, "nodes")) {
+        survey->unshown_clusters++;
+        return;
+    }
     json_t *row =
         json_pack("{ss ss sI so sO* sO}", "row", "cluster", "name", table_text(cluster, "name"),
                   "nodes", (json_int_t)table_number(cluster, "size"), "process",

@@ -108,8 +108,7 @@ int command_diff(int argc, char **argv)
     selection_for_other_run(&whole, &reading->selection);
     const struct selection *filters = diff.runs[0] ? &reading->selection : &whole;
 
-    AUTO(json_decref) json_t *before = NULL;
-    AUTO(json_decref) json_t *after = NULL;
+    static json_t *before, *after; /* left to the exit, which frees them sooner */
     struct error error;
     int r = rival_study(reading, filters, diff.runs[1] ?: "last", &after, &error);
     if (r == 0)

@@ -111,13 +111,13 @@ static void print_findings(const struct reading *reading, const json_t *findings
 }
 
 /* The ops of eager code are one row, which would else push the user's functions out. */
-static void print_functions(const struct reading *reading, json_t *functions)
+static void print_functions(const struct reading *reading, const json_t *study)
 {
     AUTO(json_decref) json_t *rows = json_array();
     AUTO(json_decref) json_t *eager = json_pack("{ss}", "name", "(single ops of eager code)");
     size_t i;
     json_t *function;
-    json_array_foreach(functions, i, function) {
+    json_array_foreach(json_object_get(study, "functions"), i, function) {
         if (!table_flag(function, "eager"))
             json_array_append(rows, function);
         for (size_t c = 0; table_flag(function, "eager") && function_columns[c].type; c++)
@@ -127,7 +127,10 @@ static void print_functions(const struct reading *reading, json_t *functions)
     if (table_number(eager, "compilations"))
         json_array_append(rows, eager);
     AUTO(json_decref) json_t *sorted = table_sorted(rows, "compile_time_us");
+    size_t more = table_trim(reading, sorted, USUAL_LINES) +
+                  (size_t)table_number(json_object_get(study, "unlisted"), "functions");
     table_print(reading, function_columns, sorted, USUAL_LINES);
+    table_print_more(reading, json_array_size(sorted) > 0 ? more : 0);
 }
 
 static void list_scopes(const struct reading *reading, const json_t *node, int depth, json_t *rows)
@@ -198,7 +201,7 @@ static void print_report(const struct reading *reading, const json_t *study)
         !selection_is_narrower_than_processes(&reading->selection))
         return;
 
-    print_functions(reading, json_object_get(study, "functions"));
+    print_functions(reading, study);
     AUTO(json_decref) json_t *scopes = json_array();
     list_scopes(reading, json_object_get(study, "annotations"), 0, scopes);
     table_print(reading, scope_columns, scopes, 3 * USUAL_LINES);
@@ -257,8 +260,10 @@ int command_report(int argc, char **argv)
     struct error error;
     if (report.page_path)
         return reading_end(reading, page_write(reading, report.page_path, &error), &error);
-    AUTO(json_decref) json_t *study = NULL;
-    int r = study_make(reading, &reading->selection, NULL, &study, &error);
+    static json_t *study; /* left to the exit, which frees it sooner */
+    size_t plain_max =
+        reading->output.format == FORMAT_JSON ? SIZE_MAX : reading_lines(reading, USUAL_LINES);
+    int r = study_make(reading, &reading->selection, NULL, plain_max, &study, &error);
     if (r == 0)
         print_study(reading, study);
     return reading_end(reading, r, &error);

@@ -88,7 +88,7 @@ int run_summary(const struct job *job, struct error *error)
     if (r == 0)
         r = counts.events > STUDIED_EVENTS_MAX
                 ? glance(&reading, job, counts.compilations, &study, error)
-                : study_make_brief(&reading, &reading.selection, NULL, &study, error);
+                : study_make_brief(&reading, &reading.selection, NULL, STUDY_FEW, &study, error);
     *job->remote = reading.remote;
     if (job->remote->records_only)
         return point_to_host(job, error);

@@ -139,14 +139,18 @@ struct rest {
     struct tally once, eager;
 };
 
+static bool lists_all(const struct reading *reading)
+{
+    return reading->all || reading->selection.wanted & FIELD_BIT(FIELD_NAME);
+}
+
 static json_t *choose(const struct reading *reading, json_t *functions, struct rest *rest)
 {
-    bool named = reading->selection.wanted & FIELD_BIT(FIELD_NAME);
     json_t *chosen = json_array(), *function;
     size_t i;
     json_array_foreach(functions, i, function) {
         bool eager = table_flag(function, "eager");
-        if (reading->all || named || (!eager && is_troubled(function))) {
+        if (lists_all(reading) || (!eager && is_troubled(function))) {
             json_array_append(chosen, function);
             continue;
         }
@@ -179,9 +183,12 @@ static void print_rest(FILE *out, const struct rest *rest, bool alone)
         fprintf(out, "Of these, %s hit the persistent cache.\n", say_count(rest->cache_hits).text);
 }
 
-static void print_answer(struct reading *reading, json_t *functions)
+static void print_answer(struct reading *reading, json_t *functions, const json_t *unlisted)
 {
-    struct rest rest = {0};
+    int64_t count_unlisted = table_number(unlisted, "functions");
+    struct rest rest = {count_unlisted,
+                        table_number(unlisted, "cache_hits"),
+                        {count_unlisted, table_number(unlisted, "compile_time_us")}};
     AUTO(json_decref) json_t *chosen = choose(reading, functions, &rest);
     reading_open_output(reading);
     if (reading->output.format != FORMAT_SHORT) {
@@ -209,7 +216,7 @@ static int answer(struct reading *reading, const json_t *study, struct error *er
         say(json_string_value(caveat));
 
     if (json_array_size(rows) > 0)
-        print_answer(reading, rows);
+        print_answer(reading, rows, json_object_get(study, "unlisted"));
     else if (reading->selection.wanted & FIELD_BIT(FIELD_NAME))
         return fail(error, -ESRCH, "no compilation has that name; `xlact why --all` lists them");
     else
@@ -223,10 +230,10 @@ int command_why(int argc, char **argv)
     reading_parse(&reading, &usage, argc, argv, take_flag);
 
     AUTO(json_decref) json_t *run = json_object();
-    AUTO(json_decref) json_t *study = NULL;
+    static json_t *study; /* left to the exit, which frees it sooner */
     struct error error;
     int r = choose_run(&reading, run, &error)
-                ?: study_make_brief(&reading, &reading.selection, NULL, &study, &error)
+                ?: study_make_brief(&reading, &reading.selection, NULL, lists_all(&reading) ? SIZE_MAX : STUDY_FEW, &study, &error)
                 ?: answer(&reading, study, &error);
     return reading_end(&reading, r, &error);
 }

@@ -25,7 +25,7 @@ from harness import Machine, eventually, memory_mb
 BY_CPU = "--cpu" in sys.argv
 SHOWN_MB = 40  # a child's peak starts from this script's own size, so a small one means nothing
 MILLION = 1_000_000
-SHAPE_EVENTS = 200_000
+SHAPE_EVENTS = 100_000
 FLUSH = "flush=60000"
 
 # Each is asked of the whole store, unless it names a run or reads the last by default.
@@ -53,7 +53,7 @@ for i in range(int(sys.argv[1])):
     {}
 assert xlact.flush(60)
 """
-BROADCAST = "xlact.broadcast_compilation({}, 1000, compile_count=i + 1)"
+BROADCAST = "xlact.broadcast_compilation({}, 1000)"
 IN_STEP = 'with xlact.annotate(f"step {i}"): '
 
 
@@ -179,7 +179,7 @@ def record_in_two(daemon, count):
 
 
 SHAPES = {
-    "Distinct names": job("distinct={}", python=IN_STEP + BROADCAST.format('f"f{i}"')),
+    "Distinct names": job("firsts={}", python=BROADCAST.format('f"f{i}"')),
     "1,000-byte name": job("name=" + "n" * 1000, "emit={}", python=BROADCAST.format('"n" * 1000')),
     "A scope each": job("steps={}", python=IN_STEP + BROADCAST.format('"f"')),
     "The same, 30 deep": job(*(f"push=layer_{i}" for i in range(29)), "steps={}"),

@@ -53,6 +53,17 @@ static void emit_distinct(const char *count)
     }
 }
 
+/* Unlike the others, each of these is the first of its function. */
+static void emit_firsts(const char *count)
+{
+    for (long i = number(count); i > 0; i--) {
+        char distinct[200];
+        snprintf(distinct, sizeof distinct, "%.150s_%ld", name, i);
+        CHECK(xlact_broadcast_compilation(&(struct xlact_compilation){
+                  distinct, .compile_count = 1, .compile_time_us = 1000 + i % 1000}) == 0);
+    }
+}
+
 static void emit_in_steps(const char *count)
 {
     for (long left = number(count); left > 0 && !told_to_stop; left--) {
@@ -145,6 +156,7 @@ static const struct {
 } steps[] = {
     {"emit", emit},
     {"distinct", emit_distinct},
+    {"firsts", emit_firsts},
     {"steps", emit_in_steps},
     {"start", start},
     {"remark", remark},

@@ -66,6 +66,7 @@ static json_t *trim(const struct reading *reading, json_t *study)
     for (size_t i = 0; i < ARRAY_LENGTH(lists); i++)
         table_add(left_out, lists[i],
                   (int64_t)table_trim(reading, json_object_get(study, lists[i]), USUAL_ROWS));
+    table_add(left_out, "functions", table_number(json_object_get(study, "unlisted"), "functions"));
     return left_out;
 }
 
@@ -77,7 +78,8 @@ int page_write(struct reading *reading, const char *path, struct error *error)
     struct timeline timeline;
     timeline_init(&timeline);
     AUTO(json_decref) json_t *study = NULL;
-    r = study_make(reading, &reading->selection, &timeline.onlooker, &study, error);
+    r = study_make(reading, &reading->selection, &timeline.onlooker,
+                   reading_lines(reading, USUAL_ROWS), &study, error);
     AUTO(json_decref) json_t *data = timeline_finish(&timeline, study, &reading->selection.query);
     if (r < 0)
         return r;

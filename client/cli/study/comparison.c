@@ -83,28 +83,34 @@ static json_t *key_of(const json_t *function, enum likeness likeness)
                         (int)place_length, place);
 }
 
+struct placed {
+    int64_t line;
+    const char *name, *definition;
+    json_t *function;
+};
+
 static int by_line(const void *left, const void *right)
 {
-    const json_t *a = *(const json_t *const *)left, *b = *(const json_t *const *)right;
-    if (line_of(a) != line_of(b))
-        return line_of(a) > line_of(b) ? 1 : -1;
-    return strverscmp(table_text(a, "name"), table_text(b, "name"))
-               ?: strverscmp(table_text(a, "definition"), table_text(b, "definition"));
+    const struct placed *a = left, *b = right;
+    if (a->line != b->line)
+        return a->line > b->line ? 1 : -1;
+    return strverscmp(a->name, b->name) ?: strverscmp(a->definition, b->definition);
 }
 
 /* A new array of the user's functions, in the order of their lines. */
 static json_t *list_functions(const json_t *study)
 {
     const json_t *functions = json_object_get(study, "functions");
-    size_t count = json_array_size(functions);
-    AUTO(free) json_t **sorted = table_allocate(count * sizeof(json_t *));
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = json_array_get(functions, i);
-    qsort(sorted, count, sizeof(json_t *), by_line);
-    json_t *list = json_array();
-    for (size_t i = 0; i < count; i++)
-        if (!table_flag(sorted[i], "eager"))
-            json_array_append(list, sorted[i]);
+    AUTO(free) struct placed *sorted = table_allocate(json_array_size(functions) * sizeof *sorted);
+    size_t count = 0, i;
+    json_t *each, *list = json_array();
+    json_array_foreach(functions, i, each)
+        if (!table_flag(each, "eager"))
+            sorted[count++] = (struct placed){line_of(each), table_text(each, "name"),
+                                              table_text(each, "definition"), each};
+    qsort(sorted, count, sizeof *sorted, by_line);
+    for (i = 0; i < count; i++)
+        json_array_append(list, sorted[i].function);
     return list;
 }
 
@@ -113,10 +119,11 @@ static json_t *group(const json_t *list, enum likeness likeness)
 {
     json_t *groups = json_object();
     for (size_t i = json_array_size(list); i-- > 0;) {
+        if (!json_is_object(json_array_get(list, i)))
+            continue;
         AUTO(json_decref) json_t *key = key_of(json_array_get(list, i), likeness);
-        if (json_is_object(json_array_get(list, i)))
-            json_array_append_new(table_list(groups, json_string_value(key)),
-                                  json_integer((json_int_t)i));
+        json_array_append_new(table_list(groups, json_string_value(key)),
+                              json_integer((json_int_t)i));
     }
     return groups;
 }

@@ -10,6 +10,7 @@
 #include "client/cli/study/padding.h"
 #include "client/cli/study/scopes.h"
 #include "proto/change.h"
+#include "storage/fragment.h"
 
 enum {
     SAMPLES_MAX_BYTES = 64 << 20, /* a function that lacks some gets no advice on padding */
@@ -18,20 +19,26 @@ enum {
     SITES_MAX = 64,
 };
 
+#define NAMING_FIELDS                                                                   \
+    (FIELD_BIT(FIELD_NAME) | FIELD_BIT(FIELD_DEFINITION) | FIELD_BIT(FIELD_FRAMEWORK) | \
+     FIELD_BIT(FIELD_CLUSTER_NAME))
+
+/* A run may have a million that compiled once, so the JSON is made only when it is needed. */
 struct function {
     UT_hash_handle hh;
     uint64_t key;
-    json_t *row, *sites, *misses;
+    json_t *row, *sites, *misses; /* NULL while it is plain */
     struct sample *samples;
     size_t n_samples, samples_capacity;
     int64_t busiest, sampled; /* processes: that compiled it most; that alone is sampled, or 0 */
     int64_t unsampled;        /* compilations that should have been */
     json_t *site_weight;      /* of the last site, which has this digest */
     uint64_t site_digest;
-    struct causes causes;
+    struct causes *causes;
     char *annotation; /* of its recompilations, once it has any */
     struct tally all, again, hits, failed;
     int64_t processes, most_compilations, most_recompiles, eager;
+    uint8_t first[]; /* a fragment of its first compilation: the NAMING_FIELDS, and the site */
 };
 
 /* Of a function in a process. A large run has millions, so they lie in one open table. */
@@ -70,17 +77,11 @@ static struct function *function_of(struct functions *functions, const struct ev
     if (function)
         return function;
 
-    function = table_allocate(sizeof *function);
-    *function =
-        (struct function){.key = key,
-                          .row = json_object(),
-                          .sites = json_object(),
-                          .misses = json_object(),
-                          .annotation = scopes_generalize(event_text(event, FIELD_ANNOTATION))};
-    json_object_set_new(function->row, "name", table_string(event_text(event, FIELD_NAME)));
-    table_copy(function->row, event,
-               FIELD_BIT(FIELD_DEFINITION) | FIELD_BIT(FIELD_FRAMEWORK) |
-                   FIELD_BIT(FIELD_CLUSTER_NAME));
+    const field_set kept = NAMING_FIELDS | FIELD_BIT(FIELD_SITE);
+    function = table_allocate(sizeof *function + fragment_size(event, kept));
+    *function = (struct function){
+        .key = key, .annotation = scopes_generalize(event_text(event, FIELD_ANNOTATION))};
+    fragment_write(function->first, event, kept);
     HASH_ADD(hh, functions->table, key, sizeof key, function);
     return function;
 }
@@ -222,11 +223,43 @@ static void note_site(struct function *function, const struct event_view *event,
     json_integer_set(function->site_weight, json_integer_value(function->site_weight) + 1 + again);
 }
 
+/* It is plain no longer. */
+static void open_row(struct function *function)
+{
+    if (function->row)
+        return;
+    struct event_view first = {0};
+    fragment_read(function->first, &first, ALL_FIELDS);
+    function->row = json_pack("{so}", "name", table_string(event_text(&first, FIELD_NAME)));
+    table_copy(function->row, &first, NAMING_FIELDS);
+    function->sites = json_object();
+    function->misses = json_object();
+    if (function->all.count > 0)
+        note_site(function, &first, false);
+}
+
+static bool is_plain(const struct function *function, const struct event_view *event, bool again)
+{
+    return function->all.count == 0 && !again && !event_number(event, FIELD_EAGER) &&
+           !event_has(event, FIELD_ERROR) && !event_has(event, FIELD_CACHE_KEY);
+}
+
+static struct causes *causes_of(struct function *function)
+{
+    if (!function->causes) {
+        function->causes = table_allocate(sizeof *function->causes);
+        *function->causes = (struct causes){0};
+    }
+    return function->causes;
+}
+
 bool functions_add(struct functions *functions, const struct event_view *event)
 {
     struct function *function = function_of(functions, event);
     struct tally one = {1, MAX(event_number(event, FIELD_COMPILE_TIME_US), 0)};
     bool again = count_in_process(functions, function, event);
+    if (!is_plain(function, event, again))
+        open_row(function);
 
     if (again && function->again.count == 0) {
         free(function->annotation);
@@ -238,14 +271,15 @@ bool functions_add(struct functions *functions, const struct event_view *event)
     if (again)
         tally_add(&function->again, one);
     if (again && event_number(event, FIELD_CAUSE) != COMPILER__EXPLANATION__CAUSE__first)
-        causes_add(&function->causes, event);
+        causes_add(causes_of(function), event);
     if (event_number(event, FIELD_USED_PERSISTENT_CACHE))
         tally_add(&function->hits, one);
     function->eager += event_number(event, FIELD_EAGER) != 0;
     if (event_has(event, FIELD_ERROR))
         tally_add(&function->failed, one);
     table_copy(function->row, event, FIELD_BIT(FIELD_ERROR));
-    note_site(function, event, again);
+    if (function->row)
+        note_site(function, event, again);
     keep_sample(functions, function, event);
     if (event_has(event, FIELD_CACHE_KEY) && !event_number(event, FIELD_USED_PERSISTENT_CACHE))
         keep_miss(functions, function, event, one);
@@ -325,7 +359,7 @@ static void explain(struct function *function)
 {
     json_t *row = function->row, *cause;
     table_list(row, "advice");
-    json_t *causes = causes_finish(&function->causes);
+    json_t *causes = function->causes ? causes_finish(function->causes) : json_array();
     json_object_set_new(row, "causes", causes);
 
     bool shapes_change = false;
@@ -374,13 +408,46 @@ static json_t *finish(struct function *function, const json_t *given_up)
     json_object_set_new(row, "text", summarize(function));
     explain(function);
     json_object_set_new(row, "misses", function->misses);
+    return row;
+}
 
+static void function_deinit(struct function *function)
+{
     for (size_t i = 0; i < function->n_samples; i++)
         free(function->samples[i].signature);
     free(function->samples);
+    free(function->causes);
     json_decref(function->sites);
     free(function->annotation);
-    return row;
+}
+
+static int longest_first(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a < b) - (a > b);
+}
+
+/* Opens the rows of the costliest plain functions, and of the earliest among equals. */
+static void open_costliest(struct functions *functions)
+{
+    AUTO(free) int64_t *times = table_allocate(HASH_COUNT(functions->table) * sizeof *times);
+    size_t count = 0, room = functions->plain_max;
+    for (const struct function *each = functions->table; each; each = each->hh.next)
+        if (!each->row)
+            times[count++] = each->all.compile_time_us;
+    qsort(times, count, sizeof *times, longest_first);
+
+    int64_t bar_us = count > room ? times[room] : -1;
+    for (size_t i = 0; i < count && times[i] > bar_us; i++)
+        room--;
+    for (struct function *each = functions->table; each; each = each->hh.next) {
+        if (each->row || each->all.compile_time_us < bar_us)
+            continue;
+        bool ties = each->all.compile_time_us == bar_us;
+        if (!ties || room > 0)
+            open_row(each);
+        room -= ties && room > 0;
+    }
 }
 
 int functions_finish(struct functions *functions, struct reading *reading, const json_t *remarks,
@@ -388,8 +455,16 @@ int functions_finish(struct functions *functions, struct reading *reading, const
 {
     AUTO(json_decref) json_t *given_up = find_given_up(remarks);
     AUTO(json_decref) json_t *unsorted = json_array();
-    for (struct function *function = functions->table; function; function = function->hh.next)
-        json_array_append_new(unsorted, finish(function, given_up));
+    open_costliest(functions);
+    for (struct function *function = functions->table; function; function = function->hh.next) {
+        if (function->row) {
+            json_array_append_new(unsorted, finish(function, given_up));
+        } else {
+            tally_add(&functions->unlisted, function->all);
+            functions->unlisted_hits += function->hits.count;
+        }
+        function_deinit(function);
+    }
     HASH_FREE_ALL(functions->table);
     free(TAKE(functions->presences));
     int r = cache_misses_explain(reading, unsorted, error);

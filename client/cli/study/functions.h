@@ -7,8 +7,14 @@
 #include "client/cli/common/table.h"
 #include "client/cli/reading.h"
 
-/* Starts zeroed. */
+/*
+ * Starts zeroed, but for `plain_max`. A plain function compiled once, and that was no failure, no
+ * eager op and no use of a cache's key. Only so many get a row, the costliest first.
+ */
 struct functions {
+    size_t plain_max;
+    struct tally unlisted; /* the others, after functions_finish() */
+    int64_t unlisted_hits;
     struct function *table;
     struct presence *presences;
     size_t n_presences, presences_capacity, sample_bytes;

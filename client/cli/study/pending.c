@@ -1,26 +1,41 @@
 #include "client/cli/study/pending.h"
 
+#include "storage/fragment.h"
+
 enum {
     SEARCHED_STARTS = 64, /* of one name in one process, for that of the same thread */
 };
 
+#define START_FIELDS                                                                               \
+    (FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_PRODUCER) | FIELD_BIT(FIELD_PROGRAM) |                \
+     FIELD_BIT(FIELD_HOST) | FIELD_BIT(FIELD_RANK) | FIELD_BIT(FIELD_PID) | FIELD_BIT(FIELD_TID) | \
+     FIELD_BIT(FIELD_NAME) | FIELD_BIT(FIELD_SITE) | FIELD_BIT(FIELD_ANNOTATION))
+#define KEPT_FIELDS (START_FIELDS | FIELD_BIT(FIELD_UID))
+
+/* Nearly all end at once, so a start is kept as a fragment, in a string, until it is listed. */
 static void add_start(json_t *starts, const struct event_view *event)
 {
-    json_t *start = json_pack("{sI}", "process", (json_int_t)table_process_key(event));
-    table_copy(start, event,
-               FIELD_BIT(FIELD_TIME) | FIELD_BIT(FIELD_PRODUCER) | FIELD_BIT(FIELD_PROGRAM) |
-                   FIELD_BIT(FIELD_HOST) | FIELD_BIT(FIELD_RANK) | FIELD_BIT(FIELD_PID) |
-                   FIELD_BIT(FIELD_TID) | FIELD_BIT(FIELD_NAME) | FIELD_BIT(FIELD_SITE) |
-                   FIELD_BIT(FIELD_ANNOTATION));
-    json_array_append_new(starts, start);
+    size_t size = fragment_size(event, KEPT_FIELDS);
+    AUTO(free) char *fragment = table_allocate(size);
+    fragment_write((uint8_t *)fragment, event, KEPT_FIELDS);
+    json_array_append_new(starts, json_stringn_nocheck(fragment, size));
+}
+
+static const struct event_view *read_start(const json_t *starts, size_t i, struct event_view *start)
+{
+    start->present = 0;
+    fragment_read((const uint8_t *)json_string_value(json_array_get(starts, i)), start,
+                  KEPT_FIELDS);
+    return start;
 }
 
 /* The newest of its thread; or, if it ended on another, the newest of all. */
 static size_t start_of(const json_t *starts, const struct event_view *compilation)
 {
     size_t count = json_array_size(starts);
+    struct event_view start;
     for (size_t i = count; i > 0 && count - i < SEARCHED_STARTS; i--)
-        if (table_number(json_array_get(starts, i - 1), "tid") ==
+        if (event_number(read_start(starts, i - 1, &start), FIELD_TID) ==
             event_number(compilation, FIELD_TID))
             return i - 1;
     return count - 1;
@@ -56,8 +71,15 @@ json_t *pending_list(json_t *pending)
     AUTO(json_decref) json_t *all = json_array();
     const char *key;
     json_t *starts;
-    json_object_foreach(pending, key, starts)
-        json_array_extend(all, starts);
+    json_object_foreach(pending, key, starts) {
+        for (size_t i = 0; i < json_array_size(starts); i++) {
+            struct event_view start;
+            int64_t process = table_process_key(read_start(starts, i, &start));
+            json_t *row = json_pack("{sI}", "process", (json_int_t)process);
+            table_copy(row, &start, START_FIELDS);
+            json_array_append_new(all, row);
+        }
+    }
     return table_ordered(all, oldest_first);
 }
 

@@ -21,7 +21,8 @@ int rival_study(struct reading *reading, const struct selection *filters, const 
 
     static struct reading of_file;
     of_file = (struct reading){.db_path = name};
-    int r = study_make_brief(is_file ? &of_file : reading, &selection, NULL, study, error);
+    int r =
+        study_make_brief(is_file ? &of_file : reading, &selection, NULL, SIZE_MAX, study, error);
     halves_deinit(&of_file.halves);
     if (r == 0 && is_file)
         json_object_set_new(*study, "file", table_string(name));
@@ -68,5 +69,5 @@ int rival_study_previous(struct reading *reading, const json_t *later, json_t **
                     table_text(search.later, "program"));
     selection_for_other_run(&selection, &reading->selection);
     run_facts_pin(&selection, found);
-    return r ?: study_make_brief(reading, &selection, NULL, study, error);
+    return r ?: study_make_brief(reading, &selection, NULL, SIZE_MAX, study, error);
 }

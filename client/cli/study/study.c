@@ -168,7 +168,18 @@ static void sum_functions(json_t *run, const json_t *functions)
     }
 }
 
-/* A hook that is missing has been noted already. */
+static void note_unlisted(json_t *study, const struct functions *functions)
+{
+    if (functions->unlisted.count == 0)
+        return;
+    json_t *unlisted = json_object();
+    table_add(unlisted, "functions", functions->unlisted.count);
+    table_add(unlisted, "compile_time_us", functions->unlisted.compile_time_us);
+    table_add(unlisted, "cache_hits", functions->unlisted_hits);
+    table_add(json_object_get(study, "run"), "cache_hits", functions->unlisted_hits);
+    json_object_set_new(study, "unlisted", unlisted);
+}
+
 /* Ranks are numbered from 0, so a host that has not been heard from leaves a hole among them. */
 static json_t *find_absent_rank(const struct student *student, const struct selection *selection)
 {
@@ -208,6 +219,7 @@ static int conclude(struct student *student, struct reading *reading,
     json_object_set_new(study, "run", run_facts_sum(runs));
     sum_functions(json_object_get(study, "run"), functions);
     json_object_set_new(study, "functions", functions);
+    note_unlisted(study, &student->functions);
     json_object_set_new(study, "annotations", scope_tree_finish(&student->tree));
     json_object_set_new(study, "unfinished", list_unfinished(student, selection));
     json_object_set_new(study, "remarks", remarks);
@@ -220,7 +232,7 @@ static int conclude(struct student *student, struct reading *reading,
 }
 
 static int make(struct reading *reading, const struct selection *given, struct onlooker *onlooker,
-                bool is_brief, json_t **made, struct error *error)
+                bool is_brief, size_t plain_max, json_t **made, struct error *error)
 {
     AUTO(json_decref)
     json_t *study =
@@ -232,6 +244,7 @@ static int make(struct reading *reading, const struct selection *given, struct o
     AUTO(json_decref) json_t *ranks = json_object();
     struct student student = {onlooker, is_brief, .study = study, ends,
                               pending,  remarks,  passes,         ranks};
+    student.functions.plain_max = MAX(plain_max, STUDY_FEW);
     int r = ordering_fold_processes(reading, given, take_process, &student, error);
 
     /* Another run may become the last between one question and the next. */
@@ -252,13 +265,14 @@ static int make(struct reading *reading, const struct selection *given, struct o
 }
 
 int study_make(struct reading *reading, const struct selection *given, struct onlooker *onlooker,
-               json_t **made, struct error *error)
+               size_t plain_max, json_t **made, struct error *error)
 {
-    return make(reading, given, onlooker, false, made, error);
+    return make(reading, given, onlooker, false, plain_max, made, error);
 }
 
 int study_make_brief(struct reading *reading, const struct selection *given,
-                     struct onlooker *onlooker, json_t **made, struct error *error)
+                     struct onlooker *onlooker, size_t plain_max, json_t **made,
+                     struct error *error)
 {
-    return make(reading, given, onlooker, true, made, error);
+    return make(reading, given, onlooker, true, plain_max, made, error);
 }

@@ -15,10 +15,18 @@ struct onlooker {
                 bool again);
 };
 
-/* `*made` is a new object, if it succeeds. `onlooker` may be NULL. */
+enum {
+    STUDY_FEW = 20, /* enough for all that names only the costliest */
+};
+
+/*
+ * `*made` is a new object, if it succeeds. `onlooker` may be NULL. Of the functions that just
+ * compiled once, `plain_max` are listed, or at least STUDY_FEW; `unlisted` sums up any others.
+ */
 int study_make(struct reading *reading, const struct selection *given, struct onlooker *onlooker,
-               json_t **made, struct error *error);
+               size_t plain_max, json_t **made, struct error *error);
 
 /* The same, and quicker, with no passes and no tree of annotations. */
 int study_make_brief(struct reading *reading, const struct selection *given,
-                     struct onlooker *onlooker, json_t **made, struct error *error);
+                     struct onlooker *onlooker, size_t plain_max, json_t **made,
+                     struct error *error);
