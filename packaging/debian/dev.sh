@@ -16,10 +16,6 @@ dev_deb() {
     ls build/dist/*.deb
 }
 
-test_deb_quickly() {
-    DEB_BUILD_OPTIONS='noopt noautodbgsym' dev_deb
-}
-
 # The guest has no network, so it comes with what the packages depend on. Debian's cloud kernel
 # needs no initrd for NVMe and ext4.
 guest_packages() {

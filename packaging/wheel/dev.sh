@@ -66,13 +66,6 @@ dev_wheel() (
     ls build/dist/xlact-*.{whl,tar.gz}
 )
 
-test_wheel_quickly() {
-    dev_wheel
-    need_packages python3-venv
-    need_python pytest
-    run_pytest --quiet tests/packaging/test_wheel.py tests/packaging/test_always.py
-}
-
 dev_test_wheel() {
     dev_wheel
     need_packages debootstrap git openssl python3-venv
