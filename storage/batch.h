@@ -60,7 +60,8 @@ struct batch {
     int64_t bytes; /* about what it adds */
     struct event_row *rows;
     size_t n_rows, rows_capacity;
-    struct interned *interned; /* those that it touches */
+    /* In the order of their first use, since SQLite fills its pages only when it appends. */
+    struct interned *interned, *last_interned;
     struct source *sources;
     bool after_restart; /* what the store calls running was the last daemon's */
 };

@@ -89,8 +89,10 @@ static bool lacks(struct lookup *lookup, struct id_range block, enum field_id fi
             return false;
         sqlite3_stmt *probe = db_select(db, sql, block.low, block.high,
                                         condition->test == WIRE__CONDITION__TEST__PREFIX);
-        if (probe)
+        if (probe && field_is_text(field))
             sqlite3_bind_text(probe, 4, condition->value.text, -1, SQLITE_STATIC);
+        else if (probe)
+            sqlite3_bind_int64(probe, 4, condition->value.number);
         if (db_first(db, probe))
             return false;
     }
@@ -101,7 +103,8 @@ enum survey survey_block(struct lookup *lookup, struct id_range block, bool for_
 {
     const struct filter *filter = &lookup->filter;
     enum survey survey = survey_parts(lookup, block.low);
-    if (survey == SURVEY_SKIP || lacks(lookup, block, FIELD_NAME, PROBE("subject", "name")) ||
+    if (survey == SURVEY_SKIP || lacks(lookup, block, FIELD_KIND, PROBE("subject", "kind")) ||
+        lacks(lookup, block, FIELD_NAME, PROBE("subject", "name")) ||
         lacks(lookup, block, FIELD_ANNOTATION, PROBE("scope", "annotation")))
         return SURVEY_SKIP;
     if (survey == SURVEY_SUMMARIES && for_totals && !filter->pattern &&

@@ -220,8 +220,9 @@ static void touch_interned(struct batch *batch, struct interned *entry,
         entry->first_us = event_number(event, FIELD_TIME);
     }
     entry->touched = true;
-    entry->next_touched = batch->interned;
-    batch->interned = entry;
+    entry->next_touched = NULL;
+    *(batch->interned ? &batch->last_interned->next_touched : &batch->interned) = entry;
+    batch->last_interned = entry;
 }
 
 static bool make_row(struct batch *batch)
