@@ -18,7 +18,8 @@
 enum {
     CONNECT_TIMEOUT_MS = 50,
     BATCH_MS = 1,
-    SILENT_POLL_MS = 20,
+    LIVELY_MS = 20,
+    SILENT_POLL_MAX_MS = 500,
 };
 
 #define REST_MIN_NS (5 * NS_PER_MS)
@@ -112,9 +113,10 @@ static int exchange(struct sender *sender)
         sender->sent_ns = monotonic_ns();
     buffer_warm(cold);
     if (sent >= 0 && in_flight) {
-        bool lively = monotonic_ns() - sender->sent_ns < SILENT_POLL_MS * NS_PER_MS;
+        /* A thousand jobs that all looked often would starve the daemon that they wait for. */
+        int64_t silent_ms = (monotonic_ns() - sender->sent_ns) / NS_PER_MS;
         uplink_wait(&recorder->link, (size_t)sent < offered || count == ARRAY_LENGTH(spans),
-                    lively ? BATCH_MS : SILENT_POLL_MS);
+                    silent_ms < LIVELY_MS ? BATCH_MS : (int)MIN(silent_ms, SILENT_POLL_MAX_MS));
     }
     int acks = uplink_receive(&recorder->link, &acked_seq);
 
@@ -127,7 +129,8 @@ static int exchange(struct sender *sender)
     }
     buffer_advance(buffer, &sender->sent, (size_t)MAX(sent, 0));
     buffer_release(buffer, &sender->sent, recorder->acked_seq);
-    pthread_cond_broadcast(&recorder->progress);
+    if (sent != 0 || acks != 0)
+        pthread_cond_broadcast(&recorder->progress);
     return sent < 0 || acks < 0 ? -ECONNRESET : 0;
 }
 
