@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "client/cli/output.h"
 #include "client/cli/transfer/event_parser.h"
 #include "storage/intake.h"
 #include "tests/fuzz/fuzz.h"
