@@ -28,7 +28,7 @@ from clickhouse import Server  # noqa: E402
 
 HOSTS, COMPILATIONS, RUNS = 1000, 500, 10
 EVENTS = HOSTS * COMPILATIONS * 2
-ROUNDS = 3
+ROUNDS = int(os.environ.get("ROUNDS", "3"))
 XLACT = Path(sys.argv[1]).resolve() / "bin/xlact"
 
 
@@ -152,7 +152,7 @@ def measure_small_inserts(server, count=300):
 
 def multiply(server):
     for table in ("events", "processes"):
-        names = [name for name, *_ in server.rows(f"DESCRIBE xlact.{table}")]
+        names = [row[0] for row in server.rows(f"DESCRIBE xlact.{table}") if row[0] != "arrived"]
         for run in range(1, RUNS):
             changed = {"run": f"'run{run}'", "producer": f"intHash64(producer + {run})"}
             changed["time_us"] = f"time_us + {run * 3600 * 10**6}"

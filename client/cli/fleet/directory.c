@@ -107,7 +107,8 @@ int directory_describe(struct directory *directory, const struct answer *answer,
                        struct event_view *event, struct error *error)
 {
     int r = find(directory, key_of(event)) ? 0 : ask(directory, answer, event, error);
-    if (r == 0)
-        fragment_read(find(directory, key_of(event))->fragment, event, COLUMNS_DESCRIBING);
+    const struct listing *listing = find(directory, key_of(event));
+    if (listing)
+        fragment_read(listing->fragment, event, COLUMNS_DESCRIBING);
     return r;
 }

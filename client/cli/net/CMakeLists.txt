@@ -1,8 +1,8 @@
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.68)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
-add_library(xlact-http MODULE module.c ${PROJECT_SOURCE_DIR}/base/error.c)
-target_link_libraries(xlact-http PRIVATE PkgConfig::CURL PkgConfig::ZLIB)
+add_library(xlact-http MODULE module.c)
+target_link_libraries(xlact-http PRIVATE base PkgConfig::CURL PkgConfig::ZLIB)
 install(TARGETS xlact-http DESTINATION ${CMAKE_INSTALL_LIBDIR}/xlact)
 
 file(RELATIVE_PATH http_from_bin
